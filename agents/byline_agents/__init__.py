@@ -1,0 +1,1 @@
+"""byline on Kafka: the worker, its tools and the command line."""

@@ -1,0 +1,1 @@
+"""Label authors from their posts, in two bytes of state each."""
