@@ -1,0 +1,40 @@
+"""Array types, and the decorator for the loops that run over them."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Flags: TypeAlias = NDArray[np.bool_]
+Bytes: TypeAlias = NDArray[np.uint8]
+Chars: TypeAlias = NDArray[np.uint32]
+Hashes: TypeAlias = NDArray[np.uint64]
+Ints: TypeAlias = NDArray[np.int64]
+Rows: TypeAlias = NDArray[np.int32]
+Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiled(function: _Function) -> _Function:
+    """Compile a function on first use, and keep the machine code on disk.
+
+    The function cannot allocate, so callers pass in its output arrays. That spares it reference
+    counting, which would cost an atomic operation for each array in each call.
+    """
+    jit = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+    return cast(_Function, jit(function))
+
+
+def offsets_of(lengths: NDArray[Any]) -> Ints:
+    """Where each of some consecutive pieces starts, and where the last one ends.
+
+    >>> offsets_of(np.array([2, 0, 3])).tolist()
+    [0, 2, 2, 5]
+    """
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets

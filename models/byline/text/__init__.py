@@ -1,0 +1,1 @@
+"""Text to n-grams, and n-grams to scores."""
