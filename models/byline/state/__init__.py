@@ -1,0 +1,1 @@
+"""An author's running score and count, and the codecs that store them."""
