@@ -1,0 +1,69 @@
+"""A row for each author, as CSV, JSON Lines or Parquet."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from byline.errors import BylineError
+from byline.files import STDOUT
+from byline.replay import Columns
+
+Header = list[tuple[str, type]]
+Writer = Callable[[BinaryIO, Header, Iterable[Columns]], None]
+
+_FORMULA = re.compile(r"(?![-+]\d+\Z)(?:\s*[-+=@]|[\t\r])").match
+
+
+def header_for(attributes: Sequence[str]) -> Header:
+    """Each column's name and type."""
+    header: Header = [("author", str)]
+    for name in attributes:
+        header += [(name, str), (f"{name}_probability", float)]
+    return [*header, ("evidence", int)]
+
+
+def writer_for(path: Path) -> Writer:
+    writers = {".csv": _csv, ".jsonl": _json_lines, ".ndjson": _json_lines, ".parquet": _parquet}
+    suffix = ".csv" if path == STDOUT else path.suffix.lower()
+    if suffix not in writers:
+        raise BylineError(f"{path}: unknown format; end the name with .csv, .jsonl or .parquet")
+    return writers[suffix]
+
+
+def _as_text(cells: Iterable[str | None]) -> list[str | None]:
+    """Put an apostrophe before whatever a spreadsheet would run."""
+    return [f"'{cell}" if cell and _FORMULA(cell) else cell for cell in cells]
+
+
+def _csv(file: BinaryIO, header: Header, chunks: Iterable[Columns]) -> None:
+    text = io.TextIOWrapper(file, "utf-8", newline="")
+    writer = csv.writer(text)
+    writer.writerow(_as_text(name for name, _ in header))
+    for columns in chunks:
+        kinds = zip(columns, header, strict=True)
+        safe = [_as_text(column) if kind is str else column for column, (_, kind) in kinds]
+        writer.writerows(zip(*safe, strict=True))
+    text.detach()
+
+
+def _json_lines(file: BinaryIO, header: Header, chunks: Iterable[Columns]) -> None:
+    names, encoder = [name for name, _ in header], msgspec.json.Encoder()
+    for columns in chunks:
+        rows = zip(*columns, strict=True)
+        file.write(encoder.encode_lines([dict(zip(names, row, strict=True)) for row in rows]))
+
+
+def _parquet(file: BinaryIO, header: Header, chunks: Iterable[Columns]) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    types = {str: pa.string(), float: pa.float64(), int: pa.int64()}
+    schema = pa.schema([(name, types[kind]) for name, kind in header])
+    with pq.ParquetWriter(file, schema) as writer:
+        for columns in chunks:
+            writer.write_table(pa.table(columns, schema=schema))

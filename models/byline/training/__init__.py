@@ -1,0 +1,1 @@
+"""Posts and known labels to a model."""

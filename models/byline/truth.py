@@ -1,0 +1,85 @@
+"""Known labels, from a spreadsheet saved as CSV."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from byline.errors import BylineError
+
+Truth = dict[str, dict[str, str]]  # column -> author -> value
+
+_DELIMITERS = ",;\t|"
+_TITLE_ROWS = 20
+_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d", re.IGNORECASE).fullmatch
+
+
+def read_truth(path: Path, columns: Sequence[str]) -> Truth:
+    """Each named column's values by author. An empty cell is no label.
+
+    Letter case and surrounding spaces matter neither in headers nor in values.
+    """
+    try:
+        rows = _from_header(path, path.read_text("utf-8-sig"))
+        header = [name.casefold() for name in next(rows)[1]]
+        places = [_place(path, header, name) for name in ("author", *columns)]
+        truth: Truth = {column: {} for column in columns}
+        for line, row in rows:
+            where = f"{path}, line {line}"
+            if any(row[len(header) :]):
+                raise BylineError(f"{where}: more cells than the header has; quote or remove some")
+            author, *values = (row[place] if place < len(row) else "" for place in places)
+            for column, value in zip(columns, values, strict=True):
+                if value and author.casefold() != "author":  # joined files repeat the header
+                    _record(truth[column], author, value, where)
+    except UnicodeDecodeError as error:
+        raise BylineError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
+    except csv.Error as error:
+        raise BylineError(f"{path}: not valid CSV ({error}); look for a stray quote") from error
+    return {column: _spelled_alike(values) for column, values in truth.items()}
+
+
+def _rows(text: str, delimiter: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(
+        io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict
+    )
+    return ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+
+
+def _from_header(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
+    """Numbered rows, starting at the first with a cell `author` under any delimiter."""
+    for delimiter in _DELIMITERS:
+        for skipped, (_, row) in enumerate(islice(_rows(text, delimiter, False), _TITLE_ROWS)):
+            if len(row) > 1 and "author" in map(str.casefold, row):
+                return islice(_rows(text, delimiter, True), skipped, None)
+    raise BylineError(f"{path}: no header found; it needs a column `author` and one per attribute")
+
+
+def _place(path: Path, header: list[str], name: str) -> int:
+    found = header.count(name.casefold())
+    if found != 1:
+        problem = "more than one column" if found else "no column"
+        raise BylineError(f"{path}: {problem} `{name}`; it has {', '.join(filter(None, header))}")
+    return header.index(name.casefold())
+
+
+def _record(labels: dict[str, str], author: str, value: str, where: str) -> None:
+    if not author:
+        raise BylineError(f"{where}: a label with no author; fill in or remove the row")
+    if _ROUNDED_ID(author):
+        raise BylineError(
+            f"{where}: a spreadsheet has rounded the author to {author}; "
+            "import the ids again, as text"
+        )
+    if labels.setdefault(author, value).casefold() != value.casefold():
+        raise BylineError(f"{where}: {author} is both {labels[author]} and {value}; keep one")
+
+
+def _spelled_alike(labels: dict[str, str]) -> dict[str, str]:
+    """Give values that differ only in case their commonest spelling."""
+    rarest_first = reversed(Counter(labels.values()).most_common())
+    spellings = {value.casefold(): value for value, _ in rarest_first}
+    return {author: spellings[value.casefold()] for author, value in labels.items()}
