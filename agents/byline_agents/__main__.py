@@ -1,0 +1,3 @@
+from byline_agents.cli import main
+
+main()

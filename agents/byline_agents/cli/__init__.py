@@ -1,0 +1,52 @@
+"""The `byline` command. Each subcommand imports what it needs when it runs, to start quickly."""
+
+import signal
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from byline.errors import BylineError
+from byline_agents.cli import archives, streams
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+for command in (
+    streams.demo,
+    archives.train,
+    archives.replay,
+    archives.inspect,
+    streams.publish,
+    streams.worker,
+    streams.watch,
+):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"byline {metadata.version('byline')}")
+        raise typer.Exit
+
+
+@app.callback()
+def byline(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Label authors from their posts, live on Kafka or from files."""
+
+
+def main() -> None:
+    # Unwind on these as on Ctrl-C, so that drafts and temporary folders are removed.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda number, frame: sys.exit(128 + number))
+    try:
+        app(prog_name="byline")
+    except BylineError as error:
+        sys.exit(f"byline: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"byline: {place}{error.strerror or error}")

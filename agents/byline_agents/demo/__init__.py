@@ -1,0 +1,1 @@
+"""`byline demo`: the whole product in one terminal, with nothing to set up."""

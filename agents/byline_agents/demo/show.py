@@ -1,0 +1,104 @@
+"""The demo, start to finish."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rich.live import Live
+
+from byline import model_file
+from byline.choices import Emit
+from byline.model import Model
+from byline.posts.batch import Posts
+from byline.training.train import STEPS_PER_ATTRIBUTE, train
+from byline_agents.demo import addresses
+from byline_agents.demo.addresses import Address, batch
+from byline_agents.demo.board import ATTRIBUTE, Board
+from byline_agents.demo.broker import embedded
+from byline_agents.kafka.publish import publish
+from byline_agents.kafka.subscribe import subscribe
+from byline_agents.terminal import progress
+from byline_agents.terminal.logs import log_to_stderr
+from byline_agents.terminal.reports import stdout
+from byline_agents.worker.service import Worker, run_until_signal
+
+_SENTENCES = 20  # streamed from each address
+_PAUSE = 0.5  # seconds between an address's sentences
+
+
+def run() -> None:
+    log_to_stderr(logging.WARNING)
+    training, held_out = addresses.load()
+    stdout.print("Was a State of the Union address given before 1914, or since?", style="bold")
+    stdout.print("Each address is an author here, and each sentence a post.\n")
+    stdout.print(f"1. Training on {len(training)} addresses")
+    model = _train(training)
+
+    stdout.print("2. Starting a broker and a worker")
+    board = Board(held_out)
+    rounds = [
+        batch(address.post(sentence) for address in held_out if sentence < len(address.sentences))
+        for sentence in range(_SENTENCES)
+    ]
+    with TemporaryDirectory(prefix="byline-demo-") as folder, embedded() as (cluster, topics):
+        worker = Worker(cluster, topics, model, Path(folder), emit=Emit.EVERY)
+        stdout.print(f"3. Streaming {len(held_out)} addresses by presidents it has not seen\n")
+        run_until_signal(partial(_perform, worker, rounds, board))
+
+    if board.updates < _expected(model, rounds):
+        raise KeyboardInterrupt
+    stdout.print("\nLabelled right, in two bytes of state each:")
+    for sentences in (1, 5, _SENTENCES):
+        stdout.print(f"  {board.right_after(sentences)} addresses after sentence {sentences}")
+
+
+def _train(training: list[Address]) -> Model:
+    posts = (batch(map(each.post, range(len(each.sentences)))) for each in training)
+    eras = {address.name: address.era for address in training}
+    presidents = {address.name: address.president for address in training}
+    with progress.bars() as bars:
+        step = progress.steps(bars, "Fitting", STEPS_PER_ATTRIBUTE)
+        model = train(posts, {ATTRIBUTE: eras}, groups=presidents, on_step=step)
+    return model_file.loads(model_file.dumps(model))
+
+
+def _expected(model: Model, rounds: list[Posts]) -> int:
+    return sum(int((model.weigh(posts).scores.counts > 0).sum()) for posts in rounds)
+
+
+async def _perform(worker: Worker, rounds: list[Posts], board: Board, stop: asyncio.Event) -> None:
+    """Run the worker, a publisher and a subscriber, until any of them ends."""
+    loop = asyncio.get_running_loop()
+    with ThreadPoolExecutor() as threads:
+        feed = _paced(rounds, board, stop.is_set)
+        jobs = [
+            asyncio.ensure_future(worker.run(stop)),
+            loop.run_in_executor(threads, publish, worker.cluster, worker.topics.posts.name, feed),
+            loop.run_in_executor(threads, _watch, worker, rounds, board, stop.is_set),
+        ]
+        await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
+        stop.set()
+        await asyncio.gather(*jobs)
+
+
+def _paced(rounds: list[Posts], board: Board, stopped: Callable[[], bool]) -> Iterator[Posts]:
+    """A sentence from each address at a time, holding the second until the worker answers."""
+    waiting = list(rounds)
+    while not stopped():
+        if waiting and (board.updates or len(waiting) == len(rounds)):
+            yield waiting.pop(0)
+        time.sleep(_PAUSE)
+
+
+def _watch(worker: Worker, rounds: list[Posts], board: Board, stopped: Callable[[], bool]) -> None:
+    expected = _expected(worker.model, rounds)
+    with Live(board, console=stdout, refresh_per_second=8):
+        for updates in subscribe(worker.cluster, worker.topics.labels):
+            board.hear(updates)
+            if board.updates >= expected or stopped():
+                return

@@ -1,0 +1,111 @@
+"""Where an application lives: its brokers, the names of its topics, and clients for them."""
+
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaException, Producer
+from confluent_kafka.admin import AdminClient
+
+from byline.errors import BylineError
+
+PATIENCE = 60.0  # seconds to wait on a cluster that has answered before
+LARGEST_RECORD = 8_000_000
+_FIRST_CONTACT = 10.0
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
+
+
+def check_name(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise BylineError(
+            f"{name!r} cannot name a topic; use up to 200 letters, digits, dots, `_` and `-`"
+        )
+    return name
+
+
+def reason(error: KafkaException) -> str:
+    return str(error.args[0].str())
+
+
+@dataclass(frozen=True)
+class Cluster:
+    broker: str  # HOST:PORT, or several with commas between
+    app: str
+
+    def __post_init__(self) -> None:
+        check_name(self.app)
+
+    @property
+    def labels(self) -> str:
+        return f"{self.app}.labels"
+
+    @property
+    def dead_letters(self) -> str:
+        return f"{self.app}.dead-letters"
+
+    @property
+    def evidence(self) -> str:
+        return f"{self.app}.evidence"
+
+    @property
+    def changelog(self) -> str:
+        return f"{self.app}.changelog"
+
+    @property
+    def layout(self) -> str:
+        return f"{self.app}.layout"
+
+    @property
+    def topics(self) -> tuple[str, ...]:
+        return self.labels, self.dead_letters, self.evidence, self.changelog, self.layout
+
+    @cached_property
+    def admin(self) -> AdminClient:
+        """A client that has reached a broker."""
+        # The message below says all that its log would, once.
+        admin = AdminClient(self._settings({"log_level": 2}))
+        try:
+            admin.list_topics(timeout=_FIRST_CONTACT)
+        except KafkaException as error:
+            raise BylineError(
+                f"no Kafka broker answers at {self.broker} ({reason(error)}); check --broker"
+            ) from error
+        return admin
+
+    def producer(self, settings: Mapping[str, Any]) -> Producer:
+        """A producer that keeps order, sends nothing twice, and partitions keys as Java does."""
+        defaults = {
+            "enable.idempotence": True,
+            "partitioner": "murmur2_random",
+            "compression.type": "lz4",
+            "message.max.bytes": LARGEST_RECORD,
+            "message.timeout.ms": int(PATIENCE * 1000),
+        }
+        return Producer(self._settings({**defaults, **settings}))
+
+    def consumer(self) -> Consumer:
+        """A consumer of committed records that joins no group and commits no offset."""
+        settings = {
+            "group.id": f"{self.app}.reader",  # librdkafka insists on a name
+            "enable.auto.commit": False,
+            "isolation.level": "read_committed",
+            "enable.partition.eof": True,
+            "auto.offset.reset": "error",
+            "fetch.wait.max.ms": 100,
+            "fetch.queue.backoff.ms": 10,
+        }
+        return Consumer(self._settings(settings))
+
+    def _settings(self, particular: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            "bootstrap.servers": self.broker,
+            "client.id": self.app,
+            "allow.auto.create.topics": False,
+            "enable.metrics.push": False,
+            "socket.nagle.disable": True,
+            "logger": logging.getLogger("librdkafka"),
+            **particular,
+        }

@@ -1,0 +1,55 @@
+"""Sending posts to the posts topic, keyed by author."""
+
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from byline.errors import BylineError
+from byline.posts import plain
+from byline.posts.batch import Post, Posts
+from byline_agents.kafka.cluster import Cluster
+from byline_agents.kafka.sending import Sender
+
+# A post with no id carries its line number, so that the worker rounds as a replay does.
+POSITION_HEADER = "byline.position"
+
+
+def publish(
+    cluster: Cluster, topic: str, batches: Iterable[Posts], speed: float | None = None
+) -> None:
+    """Return once the broker has every post. With a speed, pace them by their times."""
+    sender, pace = Sender(cluster, linger_ms=20), Pace(speed) if speed else None
+    try:
+        for posts in batches:
+            for post, position in zip(posts.records, posts.positions.tolist(), strict=True):
+                if pace:
+                    pace.wait_for(post, position)
+                headers = [] if post.id else [(POSITION_HEADER, str(position))]
+                sender.send(topic, plain.encode(post), post.author, headers=headers)
+            sender.check()
+    finally:
+        sender.flush()
+
+
+class Pace:
+    """A clock that runs `speed` times as fast as the posts' own, from the first post's time."""
+
+    def __init__(self, speed: float) -> None:
+        self._speed = speed
+        self._origin: tuple[datetime, float] | None = None
+
+    def wait_for(self, post: Post, line: int) -> None:
+        """A post that is late, or has no time, does not wait."""
+        if not post.time:
+            return
+        try:
+            written = datetime.fromisoformat(post.time)
+        except ValueError:
+            raise BylineError(
+                f"line {line:,}: --speed needs ISO 8601 times, not {post.time!r}"
+            ) from None
+        written = written if written.tzinfo else written.replace(tzinfo=UTC)
+        first, started = self._origin = self._origin or (written, time.monotonic())
+        delay = started + (written - first).total_seconds() / self._speed - time.monotonic()
+        if delay > 0:
+            time.sleep(delay)

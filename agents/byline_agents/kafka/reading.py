@@ -1,0 +1,39 @@
+"""Reading partitions outside any consumer group."""
+
+import time
+from collections.abc import Generator, Mapping
+from contextlib import closing
+
+from confluent_kafka import KafkaError, Message, TopicPartition
+
+from byline.errors import BylineError
+from byline_agents.kafka.cluster import PATIENCE, Cluster
+
+_BATCH = 10_000
+
+
+def read(
+    cluster: Cluster, topic: str, starts: Mapping[int, int], follow: bool = False
+) -> Generator[list[Message], None, None]:
+    """Committed records from an offset in each partition, in batches that may be empty.
+
+    Unless following, stop once each partition has been read to its end. That is judged by the
+    consumer's position, since a partition can end in markers or aborted records.
+    """
+    with closing(cluster.consumer()) as consumer:
+        consumer.assign([TopicPartition(topic, *start) for start in starts.items()])
+        unfinished, heard = set(starts), time.monotonic()
+        while follow or unfinished:
+            messages, records = consumer.consume(_BATCH, timeout=0.1), []
+            for message in messages:
+                if not (error := message.error()):
+                    records.append(message)
+                elif error.code() == KafkaError._PARTITION_EOF:
+                    unfinished.discard(message.partition())
+                else:
+                    raise BylineError(f"cannot read {topic}[{message.partition()}]: {error.str()}")
+            if messages:
+                heard = time.monotonic()
+            elif unfinished and time.monotonic() - heard > PATIENCE:
+                raise BylineError(f"cannot read {topic}: no answer from {cluster.broker}")
+            yield records

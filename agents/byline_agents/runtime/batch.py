@@ -1,0 +1,25 @@
+"""What an agent gets as one event."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+
+class Record(Protocol):
+    offset: int
+    key: bytes | None
+    value: bytes | None
+    headers: Sequence[tuple[str, bytes | None]]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive committed records of one partition; none, if only markers were passed.
+
+    No later batch of the partition is fetched, and no offset is committed, until `finish()`.
+    """
+
+    topic: str
+    partition: int
+    records: Sequence[Record] = field(repr=False)  # logs must not show posts
+    finish: Callable[[], None] = field(repr=False)

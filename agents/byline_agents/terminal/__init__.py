@@ -1,0 +1,1 @@
+"""What people see: progress and logs on stderr, results on stdout."""

@@ -1,0 +1,44 @@
+"""Progress bars and counts, on stderr."""
+
+from collections.abc import Callable, Iterator
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+from byline.posts.batch import Posts
+from byline.posts.reader import Reader
+
+_stderr = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def say(message: str) -> None:
+    _stderr.print(message)
+
+
+def bars() -> Progress:
+    """Bars that show only on a terminal, and vanish when done."""
+    columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    return Progress(
+        *columns,
+        console=_stderr,
+        transient=True,
+        redirect_stdout=False,
+        disable=not _stderr.is_terminal,
+    )
+
+
+def reading(progress: Progress, reader: Reader) -> Iterator[Posts]:
+    """The reader's batches under a bar, and then its counts."""
+    bar = progress.add_task("Reading", total=reader.size)
+    for posts in reader:
+        progress.update(bar, completed=reader.bytes_read, description=f"{reader.posts:,} posts")
+        yield posts
+    progress.remove_task(bar)
+    say(f"Read {reader.posts:,} posts; {reader.skipped:,} skipped as repeats, {reader.bad:,} bad")
+    for example in reader.first_bad:
+        say(f"  {example}")
+
+
+def steps(progress: Progress, name: str, total: int) -> Callable[[], None]:
+    bar = progress.add_task(name, total=total)
+    return lambda: progress.advance(bar)

@@ -1,0 +1,1 @@
+"""The stream job: posts in, label updates out."""

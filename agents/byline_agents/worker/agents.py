@@ -1,0 +1,33 @@
+"""The two agents.
+
+posts --> weigh --> evidence --> tally --> labels
+            |                      |
+      dead letters          table, changelog
+"""
+
+import asyncio
+from collections.abc import AsyncIterable
+
+from byline.model import Model
+from byline_agents.runtime import Batch
+from byline_agents.worker.authors import Authors
+from byline_agents.worker.intake import read_posts
+from byline_agents.worker.outbox import Outbox
+
+
+async def weigh(batches: AsyncIterable[Batch], model: Model, outbox: Outbox) -> None:
+    """Score posts, however they are keyed, and send the numbers to their authors' partitions."""
+    async for batch in batches:
+        posts, offsets, bad = read_posts(batch)
+        evidence = model.weigh(posts)
+        await asyncio.to_thread(outbox.deliver, batch, evidence, offsets, bad)
+        batch.finish()
+
+
+async def tally(batches: AsyncIterable[Batch], authors: Authors) -> None:
+    """Fold evidence into its authors' states, and commit those with the updates that are due."""
+    async for batch in batches:
+        partition = authors[batch.partition]
+        changes, updates = partition.tally(batch)
+        await asyncio.to_thread(partition.commit, changes, updates)
+        batch.finish()

@@ -1,0 +1,107 @@
+"""Evidence as Kafka records: a version byte, then columns in MessagePack."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from byline.arrays import Ints, offsets_of
+from byline.evidence import Evidence
+from byline.state.fold import Scores
+from byline.state.layout import Prior
+from byline.strings import Strings
+
+VERSION = b"\x01"
+RECORD_LIMIT = 900_000  # bytes; a broker's default limit is a little over a million
+
+_Column = tuple[bytearray, bytearray]  # strings end to end, and the length of each
+
+
+class Parcel(NamedTuple):
+    """Evidence from one partition of posts, in the order of its offsets there."""
+
+    source: str  # the posts topic's id, and the partition
+    offsets: Ints
+    evidence: Evidence
+
+    def take(self, rows: Ints) -> "Parcel":
+        if len(rows) == len(self.offsets):
+            return self
+        return Parcel(self.source, self.offsets[rows], self.evidence[rows])
+
+
+class _Record(msgspec.Struct):
+    source: str
+    model: str
+    prior: Prior
+    offsets: bytearray
+    sums: bytearray
+    counts: bytearray
+    seeds: bytearray
+    authors: _Column
+    ids: _Column
+    times: _Column
+
+
+_decode = msgspec.msgpack.Decoder(_Record).decode
+
+
+def pack(parcel: Parcel) -> Iterator[bytes]:
+    """One record, or as many as it takes to keep each under the limit."""
+    evidence, (sums, counts, seeds) = parcel.evidence, parcel.evidence.scores
+    record = VERSION + msgspec.msgpack.encode(
+        _Record(
+            source=parcel.source,
+            model=evidence.model,
+            prior=evidence.prior,
+            offsets=bytearray(parcel.offsets.data),
+            sums=bytearray(sums.data),
+            counts=bytearray(counts.astype("<u4").data),
+            seeds=bytearray(seeds.data),
+            authors=_pack_strings(evidence.authors),
+            ids=_pack_strings(evidence.ids),
+            times=_pack_strings(evidence.times),
+        )
+    )
+    if len(record) <= RECORD_LIMIT or len(evidence) == 1:
+        yield record
+    else:
+        for rows in np.array_split(np.arange(len(evidence)), 2):
+            yield from pack(parcel.take(rows))
+
+
+def unpack(value: bytes, scores: int) -> Parcel:
+    """Raises ValueError for anything but evidence with that many scores for each post."""
+    if value[:1] != VERSION:
+        raise ValueError("its format is unknown to this version of byline")
+    try:
+        record = _decode(memoryview(value)[1:])
+    except msgspec.DecodeError as error:
+        raise ValueError(error) from error
+    offsets = np.frombuffer(record.offsets, "<i8")
+    sums = np.frombuffer(record.sums, "<f4").reshape(len(offsets), scores)
+    counts = np.frombuffer(record.counts, "<u4").astype(np.int64)
+    seeds = np.frombuffer(record.seeds, "<u8")
+    authors, ids, times = map(_unpack_strings, (record.authors, record.ids, record.times))
+    # Compiled code checks no bounds.
+    if {len(counts), len(seeds), len(authors), len(ids), len(times)} != {len(offsets)}:
+        raise ValueError("its columns differ in length")
+    if not len(record.prior.means) == len(record.prior.weights) == scores:
+        raise ValueError("its prior is for other attributes")
+    evidence = Evidence(
+        record.model, record.prior, authors, ids, times, Scores(sums, counts, seeds)
+    )
+    return Parcel(record.source, offsets, evidence)
+
+
+def _pack_strings(strings: Strings) -> _Column:
+    return bytearray(strings.data.data), bytearray(strings.lengths.astype("<u2").data)
+
+
+def _unpack_strings(column: _Column) -> Strings:
+    data, lengths = column
+    offsets = offsets_of(np.frombuffer(lengths, "<u2"))
+    if offsets[-1] != len(data):
+        raise ValueError("its strings overrun")
+    return Strings(np.frombuffer(data, np.uint8), offsets)
