@@ -17,8 +17,8 @@ def embedded() -> Iterator[tuple[Cluster, Topics]]:
     host = Producer({"test.mock.num.brokers": 1, "log_level": 2})
     try:
         (broker,) = host.list_topics(timeout=PATIENCE).brokers.values()
-        cluster = Cluster(f"{broker.host}:{broker.port}", "demo")
-        # It takes no administrative requests, but makes any topic that a producer asks after.
+        cluster = Cluster(f"{broker.host}:{broker.port}", "demo", has_admin=False)
+        # It makes any topic that a producer asks after.
         made = {
             name: Topic(name, name, len(host.list_topics(name, PATIENCE).topics[name].partitions))
             for name in ("posts", *cluster.topics)

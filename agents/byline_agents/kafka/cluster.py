@@ -34,6 +34,7 @@ def reason(error: KafkaException) -> str:
 class Cluster:
     broker: str  # HOST:PORT, or several with commas between
     app: str
+    has_admin: bool = True  # the embedded broker takes no administrative requests
 
     def __post_init__(self) -> None:
         check_name(self.app)

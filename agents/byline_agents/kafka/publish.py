@@ -21,11 +21,16 @@ def publish(
     sender, pace = Sender(cluster, linger_ms=20), Pace(speed) if speed else None
     try:
         for posts in batches:
-            for post, position in zip(posts.records, posts.positions.tolist(), strict=True):
-                if pace:
-                    pace.wait_for(post, position)
-                headers = [] if post.id else [(POSITION_HEADER, str(position))]
-                sender.send(topic, plain.encode(post), post.author, headers=headers)
+            records = [(post.author, plain.encode(post)) for post in posts.records]
+            if not pace and posts.has_id.all():
+                sender.send(topic, records)
+            else:
+                lines = posts.positions.tolist()
+                for post, record, line in zip(posts.records, records, lines, strict=True):
+                    if pace:
+                        pace.wait_for(post, line)
+                    headers = [] if post.id else [(POSITION_HEADER, str(line))]
+                    sender.send(topic, [record], headers=headers)
             sender.check()
     finally:
         sender.flush()

@@ -1,5 +1,7 @@
 """Producing records, and knowing that they arrived."""
 
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from confluent_kafka import KafkaError, Message, Producer
@@ -7,14 +9,19 @@ from confluent_kafka import KafkaError, Message, Producer
 from byline.errors import BylineError
 from byline_agents.kafka.cluster import Cluster
 
+Records = Iterable[tuple[str | bytes | None, bytes | None]]  # keys and values
 
-def produce(producer: Producer, topic: str, value: bytes | None, key: Any, **more: Any) -> None:
-    """Queue a record, waiting for room if the broker is behind."""
-    while True:
-        try:
-            return producer.produce(topic, value, key, **more)
-        except BufferError:
-            producer.poll(0.05)
+
+def produce(producer: Producer, topic: str, records: Records, **options: Any) -> None:
+    """Queue records, waiting for room if the broker is behind."""
+    queue: Callable[..., None] = partial(producer.produce, topic, **options)
+    for key, value in records:
+        while True:
+            try:
+                queue(value, key)
+                break
+            except BufferError:
+                producer.poll(0.05)
 
 
 class Sender:
@@ -29,8 +36,8 @@ class Sender:
         }
         self._producer = cluster.producer(settings)
 
-    def send(self, topic: str, value: bytes | None, key: Any = None, **more: Any) -> None:
-        produce(self._producer, topic, value, key, **more)
+    def send(self, topic: str, records: Records, **options: Any) -> None:
+        produce(self._producer, topic, records, **options)
 
     def check(self) -> None:
         """Raise if a record is known to be lost."""

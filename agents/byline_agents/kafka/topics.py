@@ -96,6 +96,13 @@ def describe(cluster: Cluster, name: str) -> Topic | None:
     return Topic(name, "".join(f"{half % 2**64:016x}" for half in identity), len(found.partitions))
 
 
+def check_unchanged(cluster: Cluster, topics: Topics) -> None:
+    """Raise if a topic was made anew. Its offsets start again, so old marks would hide it all."""
+    for topic in topics if cluster.has_admin else ():
+        if not (now := describe(cluster, topic.name)) or now.id != topic.id:
+            raise BylineError(f"{topic.name} was deleted under this worker; restart it to go on")
+
+
 def committed_offsets(cluster: Cluster) -> list[TopicPartition]:
     """How far the application's workers have got in each partition that they read."""
     request = [ConsumerGroupTopicPartitions(cluster.app)]
@@ -107,5 +114,5 @@ def trim_evidence(cluster: Cluster) -> None:
     """Delete the evidence that has been tallied."""
     done = [each for each in committed_offsets(cluster) if each.topic == cluster.evidence]
     if done:
-        for outcome in cluster.admin.delete_records(done, request_timeout=10).values():
+        for outcome in cluster.admin.delete_records(done).values():
             outcome.result()

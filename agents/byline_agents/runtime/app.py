@@ -1,22 +1,28 @@
 """A Faust app whose agents get batches, and which stops at the first failure."""
 
 import asyncio
-from collections.abc import AsyncIterable, Awaitable, Callable, Coroutine
-from typing import Any, cast
+from collections.abc import AsyncIterable, Callable, Coroutine
+from typing import Any, Protocol, cast
 
 import faust
 from faust.app import BootStrategy
-from faust.types import TP, AgentT, AppT, Message, TransportT
+from faust.types import TP, AppT, Message, StreamT, TransportT
 
+from byline.errors import BylineError
 from byline_agents.runtime.batch import Batch
 from byline_agents.runtime.consumer import BatchConsumer, BatchTransport
 
-# Called after each rebalance, before any batch: with the partitions now assigned, and a check
-# that the broker still agrees, which must be awaited for reading to begin.
-OnAssigned = Callable[[set[TP], Callable[[], Awaitable[bool]]], Awaitable[None]]
 Agent = Callable[[AsyncIterable[Batch]], Coroutine[Any, Any, None]]
 
 _STOPPING_TIME = 30.0
+
+
+class Owner(Protocol):
+    """Whatever keeps state for partitions, and must get ready for them after a rebalance."""
+
+    async def fence(self, assigned: set[TP]) -> None: ...
+
+    async def restore(self) -> None: ...
 
 
 class _Unchanged(faust.Schema[Any, Any]):
@@ -31,7 +37,7 @@ class _NoProducer(BootStrategy):
 class BatchApp(faust.App):
     BootStrategy = _NoProducer
 
-    def __init__(self, name: str, broker: str, on_assigned: OnAssigned) -> None:
+    def __init__(self, name: str, broker: str, owner: Owner) -> None:
         super().__init__(
             name,
             broker=[f"kafka://{address.strip()}" for address in broker.split(",")],
@@ -45,7 +51,7 @@ class BatchApp(faust.App):
             topic_disable_leader=True,
             web_enabled=False,
         )
-        self._on_assigned = on_assigned
+        self._owner = owner
         self._failure: BaseException | None = None
         self._failed = asyncio.Event()
         self.on_rebalance_complete.connect(self._take_over)
@@ -55,9 +61,16 @@ class BatchApp(faust.App):
         return self._batch_consumer.is_reading and not (self.rebalancing or self._failed.is_set())
 
     def add_agent(self, name: str, topic: str, agent: Agent, concurrency: int) -> None:
-        self.agent(self.topic(topic, schema=_Unchanged()), name=name, concurrency=concurrency)(
-            agent
-        )
+        async def guarded(stream: StreamT[Batch]) -> None:
+            try:
+                await agent(stream)
+            except Exception as error:  # noqa: BLE001 - Faust would restart it, past its batch
+                self._crash(error)
+                if stream.current_event:
+                    await stream.ack(stream.current_event)  # or stopping would wait for it
+
+        channel = self.topic(topic, schema=_Unchanged())
+        self.agent(channel, name=name, concurrency=concurrency)(guarded)
 
     async def run(self, stop: asyncio.Event) -> None:
         """Work until `stop` or a failure; then finish the batches in hand and leave the group."""
@@ -66,7 +79,10 @@ class BatchApp(faust.App):
         try:
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            await asyncio.wait_for(self.stop(), _STOPPING_TIME)
+            try:
+                await asyncio.wait_for(self.stop(), _STOPPING_TIME)
+            except TimeoutError:
+                self._crash(BylineError("stopped without leaving the group: no broker answered"))
             for task in (starting, *endings):
                 task.cancel()
         if self._failure:
@@ -79,9 +95,6 @@ class BatchApp(faust.App):
         self._failure = self._failure or reason
         self._failed.set()
 
-    async def _on_agent_error(self, agent: AgentT[Any], exc: BaseException) -> None:
-        self._crash(exc)  # Faust would restart the agent, and carry on past its batch
-
     async def _start(self) -> None:
         try:
             await self.start()
@@ -90,10 +103,17 @@ class BatchApp(faust.App):
 
     async def _take_over(self, *sender: Any, **signal: Any) -> None:
         consumer, generation = self._batch_consumer, self.consumer_generation_id
+        consumer.disown()
         try:
-            await self._on_assigned(consumer.assignment(), lambda: consumer.claim(generation))
+            # 1. Shut out earlier owners.
+            await self._owner.fence(consumer.assignment())
+            # 2. If this worker was frozen, it may just have shut out the rightful one.
+            if (starts := await consumer.claim(generation)) is None:
+                return
+            # 3. Learn what earlier owners committed, and only then read on.
+            await self._owner.restore()
+            consumer.read_from(generation, starts)
         except Exception as error:  # noqa: BLE001 - `run` raises it
-            consumer.disown()
             self._crash(error)
 
     @property

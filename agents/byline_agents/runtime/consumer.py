@@ -27,6 +27,7 @@ class BatchConsumer(aiokafka.Consumer):
         super().__init__(*args, **kwargs)
         self._generation = _NO_GENERATION
         self._finished: dict[TP, int] = {}
+        self._pending: tuple[int, dict[TP, int]] = _NO_GENERATION, {}
         self._in_hand: set[TP] = set()
         self._round_over = asyncio.Event()
 
@@ -34,24 +35,26 @@ class BatchConsumer(aiokafka.Consumer):
     def is_reading(self) -> bool:
         return self.flow_active and self._generation == self.app.consumer_generation_id
 
-    async def claim(self, generation: int) -> bool:
-        """Find where to start in each partition, and have the broker confirm they are ours."""
-        self.disown()
-        starts = await self._thread.call_thread(self._thread.starts)
-        if starts and not await self._thread.call_thread(
-            self._thread.commit_in, generation, starts
-        ):
-            return False
-        self._finished, self._in_hand, self._generation = starts, set(), generation
-        self._committed_offset.update(starts)
-        return True
-
     def disown(self) -> None:
-        """Read and commit nothing until the next claim."""
-        self._generation = _NO_GENERATION
+        """Read and commit nothing until told otherwise."""
+        self._generation, self._finished = self._pending = _NO_GENERATION, {}
+
+    async def claim(self, generation: int) -> dict[TP, int] | None:
+        """Where to start in each partition, if the broker confirms that they are still ours."""
+        thread = self._thread
+        starts: dict[TP, int] = await thread.call_thread(thread.starts)
+        stands = not starts or await thread.call_thread(thread.commit_in, generation, starts)
+        return starts if stands else None
+
+    def read_from(self, generation: int, starts: dict[TP, int]) -> None:
+        """Begin there, once Faust resumes the flow."""
+        self._pending = generation, starts
 
     def resume_flow(self) -> None:
         super().resume_flow()
+        self._generation, self._finished = self._pending
+        self._committed_offset.update(self._finished)
+        self._in_hand.clear()
         self._round_over.set()
 
     def stop_flow(self) -> None:

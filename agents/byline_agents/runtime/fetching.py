@@ -23,7 +23,8 @@ class FetchingThread(AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> Any:
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"  # Faust ties this to its own transactions
-        consumer._fetch_max_wait_ms = 500
+        # A round costs a transaction for each partition, so let the broker gather a trickle.
+        consumer._fetch_max_wait_ms, consumer._fetch_min_bytes = 100, 1 << 18
         return consumer
 
     async def starts(self) -> dict[TP, int]:

@@ -2,49 +2,42 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from pathlib import Path
 
 from faust.types import TP
 
 from byline.tally import Tally
 from byline_agents.kafka.cluster import Cluster
+from byline_agents.kafka.topics import Topics, check_unchanged
 from byline_agents.worker.partition import Partition
 
 log = logging.getLogger("byline")
 
 
 class Authors:
-    def __init__(self, cluster: Cluster, folder: Path, tally: Tally) -> None:
-        self._cluster, self._folder, self._tally = cluster, folder, tally
+    def __init__(self, cluster: Cluster, topics: Topics, folder: Path, tally: Tally) -> None:
+        self._cluster, self._topics, self._folder, self._tally = cluster, topics, folder, tally
         self._partitions: dict[int, Partition] = {}
         self._closing = False
 
     def __getitem__(self, number: int) -> Partition:
         return self._partitions[number]
 
-    async def take_over(self, assigned: set[TP], confirm: Callable[[], Awaitable[bool]]) -> None:
-        """Get ready to tally after a rebalance.
-
-        Partitions that were ours before go through it too, as another may have had them since.
-        """
+    async def fence(self, assigned: set[TP]) -> None:
+        """Partitions that were ours before are fenced too: another may have had them since."""
+        await asyncio.to_thread(check_unchanged, self._cluster, self._topics)
         numbers = {number for topic, number in assigned if topic == self._cluster.evidence}
         for number in self._partitions.keys() - numbers:
             self._partitions.pop(number).close()
         for number in numbers - self._partitions.keys():
             folder = self._folder / str(number)
             self._partitions[number] = Partition(self._cluster, number, folder, self._tally)
-
-        # 1. Shut out earlier owners.
         await self._each(Partition.fence)
-        # 2. A worker that was frozen may just have shut out the rightful owner. It must not write.
-        if not await confirm():
-            return
-        # 3. Learn what earlier owners committed.
+
+    async def restore(self) -> None:
         await self._each(lambda partition: partition.restore(lambda: self._closing))
-        if self._closing:
-            raise asyncio.CancelledError
-        log.info("ready, with partitions %s", sorted(numbers))
+        log.info("ready, with partitions %s", sorted(self._partitions))
 
     def interrupt(self) -> None:
         """Give up any recovery in progress."""

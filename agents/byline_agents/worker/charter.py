@@ -32,7 +32,7 @@ def agree(cluster: Cluster, layout: Layout, partitions: int) -> None:
     if not (stored := _first_record(cluster)):
         sender = Sender(cluster, linger_ms=0)
         charter = msgspec.json.encode(Charter(VERSION, partitions, layout))
-        sender.send(cluster.layout, charter, partition=0)
+        sender.send(cluster.layout, [(None, charter)], partition=0)
         sender.flush()
         stored = _first_record(cluster)  # another worker may have been quicker
     standing = _decode(cluster, stored)

@@ -41,7 +41,7 @@ class Outbox:
         for wave in zip_longest(*queues.values()):
             for target, record in zip(queues, wave, strict=True):
                 if record:
-                    self._sender.send(self._cluster.evidence, record, partition=target)
+                    self._sender.send(self._cluster.evidence, [(None, record)], partition=target)
             self._sender.flush()
         for row, cause in bad:
             self._send_dead_letter(batch, row, cause)
@@ -67,4 +67,4 @@ class Outbox:
             "exception.message": cause,
         }
         headers = [(f"__connect.errors.{name}", str(fact)) for name, fact in context.items()]
-        self._sender.send(self._cluster.dead_letters, value, key, headers=headers)
+        self._sender.send(self._cluster.dead_letters, [(key, value)], headers=headers)

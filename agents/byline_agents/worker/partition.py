@@ -6,11 +6,12 @@ evidence at or below a mark has been counted, and evidence above it has not.
 """
 
 from collections.abc import Callable
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-from confluent_kafka import KafkaError, KafkaException, Message, Producer
+from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, Producer
 
 from byline import updates as update_format
 from byline.errors import BylineError
@@ -42,9 +43,8 @@ class Partition:
 
     def restore(self, stopping: Callable[[], bool]) -> None:
         """Bring the table up to the changelog's end, which stands still after `fence`."""
-        for records in read(
-            self._cluster, self._cluster.changelog, {self._number: self._table.offset}
-        ):
+        start = {self._number: self._table.offset or OFFSET_BEGINNING}
+        for records in read(self._cluster, self._cluster.changelog, start):
             if stopping():
                 return
             if records:
@@ -75,21 +75,16 @@ class Partition:
     def commit(self, changes: Changes, updates: list[Update]) -> None:
         if not changes:
             return
-        producer, changelog, number = self._producer, self._cluster.changelog, self._number
-        labels, receipts = self._cluster.labels, list[Message]()
+        producer, cluster, receipts = self._producer, self._cluster, list[Message]()
+        labels = [(update.author, update_format.encode(update)) for update in updates]
+        *states, last = changes.items()
         try:
-            # 1. Write states, marks and updates in one transaction.
+            # 1. Write updates, states and marks in one transaction.
             producer.begin_transaction()
-            for update in updates:
-                produce(producer, labels, update_format.encode(update), update.author)
-            *others, (last_key, last_value) = changes.items()
-            for key, value in others:
-                produce(producer, changelog, value, key, partition=number)
-            produce(
-                *(producer, changelog, last_value, last_key),
-                partition=number,
-                on_delivery=lambda error, message: receipts.append(message),
-            )
+            produce(producer, cluster.labels, labels)
+            to_changelog = partial(produce, producer, cluster.changelog, partition=self._number)
+            to_changelog(states)
+            to_changelog([last], on_delivery=lambda error, record: receipts.append(record))
             # 2. Commit it. From here on subscribers see the updates, and they will not recur.
             producer.commit_transaction(PATIENCE)
         except KafkaException as error:

@@ -50,13 +50,13 @@ class Worker:
         async with AsyncExitStack() as stack:
             # Named by the changelog's id, a folder cannot be mistaken for another cluster's.
             folder = stack.enter_context(_locked(self.state_dir / topics.changelog.id))
-            authors = Authors(cluster, folder, Tally(layout, self.emit))
+            authors = Authors(cluster, topics, folder, Tally(layout, self.emit))
             stack.callback(authors.close)
             threads = stack.enter_context(ThreadPoolExecutor(2 * _CONCURRENCY + 1))
             asyncio.get_running_loop().set_default_executor(threads)
             stack.callback(authors.interrupt)
 
-            app = BatchApp(cluster.app, cluster.broker, authors.take_over)
+            app = BatchApp(cluster.app, cluster.broker, authors)
             weigh = partial(agents.weigh, model=self.model, outbox=Outbox(cluster, topics))
             app.add_agent("weigh", topics.posts.name, weigh, _CONCURRENCY)
             tally = partial(agents.tally, authors=authors)
@@ -68,7 +68,7 @@ class Worker:
             await app.run(stop)
 
     async def _keep_trimming(self) -> None:
-        while True:
+        while self.cluster.has_admin:
             await asyncio.sleep(_TRIM_INTERVAL)
             try:
                 await asyncio.to_thread(trim_evidence, self.cluster)
