@@ -6,6 +6,8 @@ import gzip
 import lzma
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from io import BufferedIOBase
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,14 +61,30 @@ def read_blocks(path: Path) -> Iterator[Block]:
     """Stream a file. A line over the record limit is never held whole, but stays over it."""
     with open(0, "rb", closefd=False) if path == STDIN else path.open("rb") as file:
         unpack = _UNPACKERS.get(path.suffix.lower())
-        # read1 returns what a pipe has now, so a live feed is not held back to fill a block.
-        read = unpack(file).read if unpack else file.read1
-        rest, data = b"", read(_BLOCK).removeprefix(codecs.BOM_UTF8)
+        # read1 gives what a pipe has now, so a live feed is not held back to fill a block.
+        chunks = _unpacked(unpack(file)) if unpack else iter(partial(file.read1, _BLOCK), b"")
+        rest, data = b"", next(chunks, b"").removeprefix(codecs.BOM_UTF8)
         while data:
             lines = data.split(b"\n")
             lines[0] = rest + lines[0]
             rest = lines.pop()[: RECORD_LIMIT + 1]
             yield Block(lines, True, file.tell() if file.seekable() else 0)
-            data = read(_BLOCK)
+            data = next(chunks, b"")
         if rest:
             yield Block([rest], False, 0)
+
+
+def _unpacked(stream: BufferedIOBase) -> Iterator[bytes]:
+    """Whole blocks, as `stream.read` gives them; but that drops the part before any damage."""
+    block = bytearray()
+    try:
+        while piece := stream.read1(_BLOCK):
+            block += piece
+            if len(block) >= _BLOCK:
+                yield bytes(block)
+                block.clear()
+    except DAMAGED:
+        if block:
+            yield bytes(block)
+        raise
+    yield bytes(block)

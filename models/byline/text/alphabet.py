@@ -32,7 +32,7 @@ _KINDS = (
     (JOINER, r"\u200d"),
 )
 _INVISIBLE = r"[^\P{Default_Ignorable_Code_Point}\u200b\u200d\U000e0020-\U000e007f]"
-_APOSTROPHES = "’‘ʼ´"
+_APOSTROPHES = str.maketrans("’‘ʼ´", "''''")
 
 
 class Alphabet(NamedTuple):
@@ -77,9 +77,11 @@ def pack(point: int, kind: int, rank: int = 0) -> int:
 
 
 def normal_form(text: str) -> str:
-    """Unicode's compatibility caseless form."""
-    once = unicodedata.normalize("NFKD", unicodedata.normalize("NFD", text).casefold())
-    return unicodedata.normalize("NFKD", once.casefold())
+    """Unicode's compatibility caseless form, with one kind of apostrophe."""
+    text = unicodedata.normalize("NFD", text.translate(_APOSTROPHES))
+    for _ in range(2):
+        text = unicodedata.normalize("NFKD", text.casefold())
+    return text.translate(_APOSTROPHES)
 
 
 @cache
@@ -103,7 +105,6 @@ def current_alphabet() -> Alphabet:
         if (form := normal_form(char)) != char
     }
     forms |= dict.fromkeys(regex.findall(_INVISIBLE, everything), "")
-    forms |= dict.fromkeys(_APOSTROPHES, "'")
     chars = unchanged.copy()
     pool: list[int] = []
     for char, form in forms.items():

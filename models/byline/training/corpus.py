@@ -76,7 +76,9 @@ class Corpus:
                 f"too little text: no word is used {LEAST_USES} times and by {LEAST_AUTHORS} "
                 "labelled authors; add posts or labels"
             )
-        return cls(sample, alphabet, Vocabulary(frequent.ngrams[kept]), counts[:, kept])
+        counts = counts[:, kept]
+        counts.sum_duplicates()
+        return cls(sample, alphabet, Vocabulary(frequent.ngrams[kept]), counts)
 
     def spell(self, columns: Ints) -> list[str]:
         """Read some n-grams back from posts that hold them."""

@@ -60,7 +60,7 @@ def _fit(
     # 1. Score each labelled post with weights that never saw its author.
     posts = np.flatnonzero(task.labelled[corpus.sample.authors])
     held_out = _held_out_sums(task, corpus, windows, on_step)[:, posts]
-    counts = np.diff(corpus.counts.indptr)[posts].astype(np.int64)
+    counts = corpus.counts.sum(axis=1)[posts].astype(np.int64)
     authors = np.unique(corpus.sample.authors[posts], return_inverse=True)[1]
     truth = task.truth[task.labelled]
 
@@ -68,7 +68,7 @@ def _fit(
     calibrations = [calibrate(sums, counts, authors, truth) for sums in held_out]
     best = int(np.argmin([each.loss for each in calibrations]))
     calibration, strength = calibrations[best], STRENGTHS[best]
-    weights = calibration.apply(windows.fit(task.truth, task.labelled, [strength])[0], 1)
+    weights = calibration.apply(windows.fit(task.truth, task.labelled, [strength])[:, 0], 1)
     on_step()
 
     # 3. Stream the held-out scores through the codecs, to choose m′ and measure quality.
@@ -107,7 +107,7 @@ def _held_out_sums(
     for fold in range(FOLDS):
         weights = windows.fit(task.truth, task.labelled & (task.folds != fold), STRENGTHS)
         posts = np.flatnonzero(task.folds[corpus.sample.authors] == fold)
-        sums[:, posts] = (corpus.counts[posts] @ np.column_stack(weights)).T
+        sums[:, posts] = (corpus.counts[posts] @ weights).T
         on_step()
     return sums
 

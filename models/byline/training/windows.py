@@ -1,12 +1,12 @@
 """The `windows` recipe: logistic regression on what a model will meet, a few posts at a time.
 
-Columns are scaled by their naive Bayes log-count ratio, after Wang and Manning (2012),
-"Baselines and Bigrams". The ratio counts authors, not uses, so that one prolific author's
-habits do not pass for those of a class.
+It averages two fits: one to single posts, which is the better at first sight of an author, and
+one to runs of five, which is the better later on. Columns are scaled by their naive Bayes
+log-count ratio, after Wang and Manning (2012), "Baselines and Bigrams".
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,42 +17,57 @@ from byline.arrays import Flags, Floats, Ints
 from byline.evaluation.runs import cut
 from byline.training.corpus import add_rows
 
-WINDOW = 5
-STRENGTHS = 1.0, 10.0, 100.0
-_PASSES = 15  # more leave held-out loss as it is
+STRENGTHS = 10.0, 100.0
+_WINDOWS = {1: 0.1, 5: 1.0}  # posts in an example, and the share of C that suits so many
+_LEAST_SCALE = 0.2  # so that a word which everyone uses can still get a weight
+_PASSES = 8  # more leave held-out loss as it is
 
 
 class Windows:
     """Runs of posts as examples, ready to be fitted for any labels and any set of authors."""
 
     def __init__(self, counts: csr_array, authors: Ints) -> None:
-        runs = cut(authors, WINDOW)
+        self._examples = {length: _Examples(counts, authors, length) for length in _WINDOWS}
+        # On a log scale, one prolific author's habits do not pass for those of a class.
+        self._uses = add_rows(counts, authors).log1p() / np.log(2)
+
+    def fit(self, truth: Flags, chosen: Flags, strengths: Sequence[float]) -> Floats:
+        """Weights learnt from the chosen authors: a row for each n-gram, a column for each C."""
+        ratio = self._log_shares(chosen & truth) - self._log_shares(chosen & ~truth)
+        scale = np.hypot(ratio, _LEAST_SCALE)
+        fits = [
+            list(self._examples[length].fit(truth, chosen, scale, [share * c for c in strengths]))
+            for length, share in _WINDOWS.items()
+        ]
+        weights: Floats = np.mean(fits, axis=0).T
+        return weights
+
+    def _log_shares(self, authors: Flags) -> Floats:
+        uses = 1 + authors.astype(float) @ self._uses
+        shares: Floats = np.log(uses / uses.sum())
+        return shares
+
+
+class _Examples:
+    def __init__(self, counts: csr_array, authors: Ints, length: int) -> None:
+        runs = cut(authors, length)
         self._authors = runs.authors
-        self._examples = add_rows(counts, runs.of_post)
-        self._row_scale = 1 / np.sqrt(self._examples.sum(axis=1) + 1)
+        self._counts = counts if length == 1 else add_rows(counts, runs.of_post)
+        self._row_scale = 1 / np.sqrt(self._counts.sum(axis=1) + 1)
         self._importance = 1 / np.sqrt(np.bincount(runs.authors)[runs.authors])
-        self._uses = add_rows(self._examples, runs.authors) > 0
 
-    def fit(self, truth: Flags, chosen: Flags, strengths: Sequence[float]) -> list[Floats]:
-        """A weight for each n-gram, learnt from the chosen authors, at each strength C."""
+    def fit(
+        self, truth: Flags, chosen: Flags, scale: Floats, strengths: Sequence[float]
+    ) -> Iterator[Floats]:
         rows = np.flatnonzero(chosen[self._authors])
-        column_scale = np.abs(self._log_shares(chosen & truth) - self._log_shares(chosen & ~truth))
-        examples = self._examples[rows].astype(np.float64)
-        examples.data *= column_scale[examples.indices]
+        examples = self._counts[rows]
         examples.data *= np.repeat(self._row_scale[rows], np.diff(examples.indptr))
+        examples.data = scale[examples.indices] * examples.data
         importance = self._importance[rows] / self._importance[rows].mean()
-
-        weights = []
         for strength in strengths:
             learner = LogisticRegression(
                 C=strength, solver="liblinear", dual=True, tol=0.1, max_iter=_PASSES, random_state=0
             )
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 learner.fit(examples, truth[self._authors[rows]], importance)
-            weights.append(learner.coef_[0] * column_scale)
-        return weights
-
-    def _log_shares(self, authors: Flags) -> Floats:
-        users = 1 + np.bincount(self._uses[authors].indices, minlength=self._uses.shape[1])
-        shares: Floats = np.log(users / users.sum())
-        return shares
+            yield learner.coef_[0] * scale
