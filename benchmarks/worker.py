@@ -18,7 +18,7 @@ import psutil
 
 from benchmarks import inputs
 from byline_agents.kafka.topics import ensure_topic
-from tests.support.application import Application, by_author, byline, wait_until
+from tests.support.application import Application, replayed, wait_until
 from tests.support.brokers import ROOT, local_broker
 
 WARM_UP = 1000
@@ -69,8 +69,7 @@ def compare(broker, model, posts, rounds):
     warm_up, rest, timed = posts.with_stem("warm-up"), posts.with_stem("rest"), len(lines) - WARM_UP
     warm_up.write_bytes(b"".join(lines[:WARM_UP]))
     rest.write_bytes(b"".join(lines[WARM_UP:]))
-    replay = byline("replay", posts, "--model", model, "--updates", "-", "--out", f"{posts}.csv")
-    expected = by_author(replay.stdout.splitlines())
+    expected = replayed(model, posts)
     updates = sum(map(len, expected.values()))
     print(f"\n{len(lines):,} posts, {len(expected):,} authors, {updates:,} updates")
 

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import tempfile
 import time
 import urllib.request
 import uuid
@@ -131,3 +132,11 @@ class Application:
     def close(self):
         for worker in self.workers:
             worker.kill()
+
+
+def replayed(model, *arguments):
+    """Each author's updates, as `byline replay` writes them."""
+    with tempfile.TemporaryDirectory() as folder:
+        outputs = "--updates", "-", "--out", f"{folder}/authors.csv"
+        done = byline("replay", *arguments, "--model", model, *outputs)
+    return by_author(done.stdout.split("\n")[:-1])

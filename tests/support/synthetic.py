@@ -1,0 +1,45 @@
+"""Made-up authors whose pet can be told from their words, but only after a few posts."""
+
+import json
+import random
+
+import numpy as np
+
+from byline.posts.batch import Post, Posts
+
+COMMON = [f"word{n}" for n in range(60)] + ["😀", "!", "naïve", "日本"]
+TELLING = {"cat": ["purr", "whiskers", "nap", "yarn"], "dog": ["bark", "fetch", "walk", "bone"]}
+
+
+def pet_of(author):
+    return "cat" if int(author.split("-")[1]) % 2 else "dog"
+
+
+def make_posts(prefix, authors, count, seed=0, signal=0.12):
+    rng = random.Random(seed)
+    posts = []
+    for number in range(count):
+        author = f"{prefix}-{rng.randrange(authors)}"
+        own, either = TELLING[pet_of(author)], TELLING["cat"] + TELLING["dog"]
+        words = [
+            rng.choice(own if (draw := rng.random()) < signal else either if draw < 0.3 else COMMON)
+            for _ in range(rng.randint(1, 14))
+        ]
+        time = f"2024-01-01T00:{number // 60 % 60:02}:{number % 60:02}Z"
+        posts.append({"author": author, "text": " ".join(words), "id": str(number), "time": time})
+    return posts
+
+
+def write_posts(path, posts):
+    path.write_text("".join(json.dumps(post) + "\n" for post in posts))
+    return path
+
+
+def write_labels(path, posts):
+    authors = sorted({post["author"] for post in posts})
+    path.write_text("author,pet\n" + "".join(f"{each},{pet_of(each)}\n" for each in authors))
+    return path
+
+
+def batch_of(posts, first=0):
+    return Posts([Post(**post) for post in posts], first + np.arange(len(posts)))

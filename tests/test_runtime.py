@@ -1,0 +1,55 @@
+"""The private names that `byline_agents.runtime` leans on. An upgrade that moves one fails here."""
+
+import asyncio
+import inspect
+from importlib.metadata import version
+
+import aiokafka
+import faust
+import pytest
+from aiokafka.consumer.fetcher import PartitionRecords
+from faust.tables.recovery import Recovery
+
+from byline_agents.runtime.app import BatchApp
+from byline_agents.runtime.consumer import BatchConsumer
+from byline_agents.runtime.fetching import FetchingThread
+
+OVERRIDES = {
+    BatchApp: "_crash _new_transport _create_directories",
+    BatchConsumer: "getmany perform_seek resume_flow stop_flow _new_consumer_thread _add_gap "
+    "_new_offset _commit _filter_tps_with_pending_acks",
+    FetchingThread: "_create_worker_consumer",
+}
+
+
+def test_versions_are_those_that_the_overrides_were_written_for():
+    assert version("faust-streaming") == "0.15.3"
+    assert version("aiokafka").startswith("0.14.")
+
+
+@pytest.mark.parametrize(
+    ("ours", "name"), [(c, n) for c, ns in OVERRIDES.items() for n in ns.split()]
+)
+def test_each_override_overrides(ours, name):
+    def parameters(owner):
+        return list(inspect.signature(getattr(owner, name)).parameters)
+
+    assert name in vars(ours)
+    assert parameters(ours) == parameters(ours.__base__)
+
+
+def test_aiokafka_keeps_its_settings_where_they_are_changed():
+    async def attributes():
+        consumer = aiokafka.AIOKafkaConsumer()
+        await consumer.stop()
+        return set(vars(consumer))
+
+    wanted = {"_isolation_level", "_fetch_max_wait_ms", "_fetch_min_bytes", "_subscription"}
+    assert wanted <= asyncio.run(attributes())
+    assert "self._consumer_record(tp, record)" in inspect.getsource(PartitionRecords)
+
+
+def test_faust_signals_the_end_of_a_rebalance_before_it_resumes_the_flow():
+    source = inspect.getsource(Recovery._resume_streams)
+    assert source.index("await app.on_rebalance_complete.send()") < source.index("resume_flow()")
+    assert "stop_flow" in inspect.getsource(faust.App._on_partitions_revoked)

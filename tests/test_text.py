@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+import regex
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from byline.strings import Strings
+from byline.text.alphabet import current_alphabet, normal_form
+from byline.text.ngrams import all_ngrams, spell
+from byline.text.scorer import Scorer
+from byline.text.vocabulary import Vocabulary
+
+FAMILY = "👨\u200d👩\u200d👧"
+SCOTLAND = "🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f"
+
+
+def tokens(text):
+    ngrams = spell(text, current_alphabet())
+    return [words for words, _ in ngrams[: (len(ngrams) + 1) // 2]]
+
+
+def hashes(text):
+    return [ngram for _, ngram in spell(text, current_alphabet())]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("", []),
+        (" \n\t\0", []),
+        ("Hello, WORLD!!", ["hello", ",", "world", "!", "!"]),
+        ("don’t 'quote' rock'n'roll", ["don't", "'", "quote", "'", "rock'n'roll"]),
+        ("Straße ＦＵＬＬ ﬁn 𝐁𝐨𝐥𝐝", ["strasse", "full", "fin", "bold"]),
+        ("Привет, κόσμος مرحبا हिन्दी", ["привет", ",", "κόσμοσ", "مرحبا", "हिन्दी"]),
+        ("한국어 말", ["한국어", "말"]),
+        ("日本語がabc ง่าย", ["日", "本", "語", "が", "abc", "ง่", "า", "ย"]),
+        ("#Rust @Ann_1 # a@b.org", ["#rust", "@ann_1", "#", "a", "@", "b", ".", "org"]),
+        ("soft\u00adhyphen zero\u200bwidth", ["softhyphen", "zero", "width"]),
+        (f"{FAMILY}🇺🇸🇩🇪👍🏽{SCOTLAND}", [FAMILY, "🇺🇸", "🇩🇪", "👍🏽", SCOTLAND]),
+        ("❤\ufe0f❤ ™ a1\ufe0f\u20e3", ["❤", "❤", "™", "a", "1\u20e3"]),
+        ("see https://t.co/a?b=c#d, then", ["see", "<link>", ",", "then"]),
+        ("«https://example.org/a»bien", ["«", "<link>", "»", "bien"]),
+        ("(WWW.example.org/é) www", ["(", "<link>", ")", "www"]),
+        ("http://a.b/c😀", ["<link>", "😀"]),
+        ("http://a.b" + ";" * 90, ["<link>"] + [";"] * 90),
+        ("mine RT @other: theirs", ["mine"]),
+        ("RT @other theirs", []),
+        ("please RT this, art @home", ["please", "rt", "this", ",", "art", "@home"]),
+    ],
+)
+def test_tokens(text, expected):
+    assert tokens(text) == expected
+
+
+def test_ngrams_are_unigrams_then_ordered_bigrams():
+    a, b, again, ab, ba = hashes("a b a")
+    assert a == again
+    assert len({a, b, ab, ba}) == 4
+
+
+WORD = r"[\p{L}\p{N}_--\p{Han}]"
+PLAIN = regex.compile(
+    rf"""(?V1x)
+    (?P<link>(?:{WORD}+(?:'{WORD}+)*(?=://)|www(?=\.{WORD}))
+        (?:[{WORD}!-~--[<>"]]*[{WORD}!-~--[<>".,;:!?')\]}}]])?)
+    | (?:\#|(?<!{WORD})@)?{WORD}+(?:'{WORD}+)*
+    | \p{{Regional_Indicator}}{{2}}
+    | \S"""
+)
+
+
+def plain_tokens(text):
+    """The tokenizer as a regular expression, for text without marks or joiners."""
+    found = []
+    for match in PLAIN.finditer(normal_form(text)):
+        if found[-1:] == ["rt"] and regex.match("@.", match[0]):
+            return found[:-1]
+        found.append("<link>" if match["link"] else match[0])
+    return found
+
+
+PIECES = [*"aZ9_ßя日 \n'’#@.,;:)/\"<«😀🇺", "RT", "rt ", "www", "www.", "https://", "://", "…"]
+
+
+@settings(max_examples=2000)
+@given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
+def test_agrees_with_a_plain_tokenizer(text):
+    assert tokens(text) == plain_tokens(text)
+
+
+# Python's own forms would spell out signs such as ™, which byline keeps as emoji.
+LETTERS = st.characters(
+    categories=["Ll", "Lu", "Lt", "Lo", "Mn", "Nd"], exclude_characters="ℹ\u0345\u034f"
+)
+
+
+@settings(max_examples=500)
+@given(st.text(st.one_of(LETTERS, st.sampled_from("e \u0301\u0323\u0302")), max_size=12))
+def test_unicode_form_and_case_do_not_matter(text):
+    assert hashes(text) == hashes(normal_form(text))
+
+
+@given(st.lists(st.text(), max_size=6))
+def test_a_text_has_the_same_ngrams_alone_and_in_a_batch(texts):
+    ngrams, offsets = all_ngrams(Strings.of(texts), current_alphabet())
+    together = [part.tolist() for part in np.split(ngrams, offsets[1:])[:-1]]
+    assert together == [hashes(text) for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("piece", "ngrams"),
+    [("!", 599_999), ("\u0301\u0323", 1), ("www.", 3), ("a'", 3), ("\ufdfa", 1_800_001)],
+)
+def test_long_runs_of_one_thing(piece, ngrams):
+    assert len(all_ngrams(Strings.of([piece * 300_000]), current_alphabet())[0]) == ngrams
+
+
+@given(st.lists(st.text("abc !", max_size=20), max_size=5))
+def test_scorer_sums_the_weights_of_known_ngrams(texts):
+    known = list(dict.fromkeys(hashes("a b ! ab a a")))
+    weights = np.arange(2.0 * len(known), dtype=np.float32).reshape(-1, 2)
+    scorer = Scorer(current_alphabet(), Vocabulary(np.array(known, np.uint64)), weights)
+    sums, counts = scorer.score(Strings.of(texts))
+    rows = [[known.index(ngram) for ngram in hashes(text) if ngram in known] for text in texts]
+    assert counts.tolist() == [len(each) for each in rows]
+    assert sums.tolist() == [weights[each].sum(axis=0).tolist() for each in rows]
+
+
+@given(st.lists(st.text("ab日", max_size=2), max_size=40))
+def test_strings_find_their_distinct_values(texts):
+    names, which = Strings.of(texts).distinct()
+    assert names.decoded() == list(dict.fromkeys(texts))
+    assert names[which].decoded() == texts
+    assert len(set(Strings.of(texts).hashes().tolist())) == len(names)

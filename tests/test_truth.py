@@ -1,0 +1,57 @@
+import pytest
+
+from byline.errors import BylineError
+from byline.truth import read_truth
+
+CLEAN = "author,pet,note\n007,cat,\nbo,dog,x\ncy,,\ndi,cat,\n"
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    (path := tmp_path / "labels.csv").write_bytes(text.encode(encoding))
+    return read_truth(path, ["pet"])["pet"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN,
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\n,,\n\n"),
+        CLEAN.replace("author,pet", '"Author", "PET"').replace("di,cat", "di,CAT"),
+        "Pets, by author\n\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN + CLEAN,
+    ],
+)
+def test_sheets_as_people_save_them(tmp_path, text):
+    assert read(tmp_path, text) == {"007": "cat", "bo": "dog", "di": "cat"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no header"),
+        ("user,pet\nann,cat\n", "column `author`"),
+        ("author,animal\nann,cat\n", "no column `pet`; it has author, animal"),
+        ("author,pet,Pet\nann,cat,dog\n", "more than one column `pet`"),
+        (CLEAN + "bo,cat\n", "line 6: bo is both dog and cat"),
+        (CLEAN + ",cat\n", "line 6: a label with no author"),
+        (CLEAN + "1.01782E+18,cat\n", "rounded the author"),
+        (CLEAN + "Lee, Ann,cat,x\n", "more cells"),
+        (CLEAN + '"ed,cat\nflo,dog\n', "stray quote"),
+    ],
+)
+def test_errors_name_the_cause(tmp_path, text, message):
+    with pytest.raises(BylineError, match=message):
+        read(tmp_path, text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_other_encodings_are_refused(tmp_path, encoding):
+    with pytest.raises(BylineError, match="save it as CSV UTF-8"):
+        read(tmp_path, CLEAN + "zoë,cat\n", encoding)

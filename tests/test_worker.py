@@ -1,0 +1,224 @@
+"""publish, worker and watch on Apache Kafka."""
+
+import json
+import time
+
+import psutil
+import pytest
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import NewPartitions
+
+from byline.choices import Codec
+from byline.strings import Strings
+from byline_agents.kafka.murmur import partitions_of
+from byline_agents.kafka.topics import describe, ensure_topic, trim_evidence
+from tests.support.application import by_author, byline, replayed, wait_until
+from tests.support.brokers import free_port
+from tests.support.synthetic import make_posts, write_posts
+
+EVERY = "--emit", "every"
+
+
+def send(app, values, settings=None, **options):
+    producer = app.cluster.producer(settings or {})
+    for value in values:
+        producer.produce(app.topic, value, **options)
+    assert producer.flush(60) == 0
+
+
+def encoded(posts):
+    return [json.dumps(post).encode() for post in posts]
+
+
+def work_off(app, model_path, *arguments, **options):
+    worker = app.worker(model_path, *arguments, **options).ready()
+    app.drain(worker)
+    worker.stop()
+    return worker
+
+
+@pytest.mark.parametrize("codec", Codec)
+def test_updates_equal_replays_with_or_without_ids(app, model_path, stream, tmp_path, codec):
+    for post in stream[::3]:
+        del post["id"], post["time"]
+    posts = write_posts(tmp_path / "posts.jsonl", [*stream, {"author": "mute", "text": "zzz"}])
+    app.publish(posts)
+    work_off(app, model_path, "--codec", codec, *EVERY)
+    assert app.updates() == replayed(model_path, posts, "--codec", codec, *EVERY)
+
+
+def test_topics_are_keyed_as_java_would_and_hold_no_text(app, model_path, stream_file):
+    app.publish(stream_file, "--partitions", 3)
+    worker = work_off(app, model_path, "--partitions", 5)
+    for topic, partitions in ((app.topic, 3), (app.cluster.labels, 5)):
+        records = app.records(topic)
+        keys = [record.key().decode() for record in records]
+        assert keys == [json.loads(record.value())["author"] for record in records]
+        assert [r.partition() for r in records] == partitions_of(
+            Strings.of(keys), partitions
+        ).tolist()
+    states = {r.key(): r.value() for r in app.records(app.cluster.changelog) if r.key()[0] != 0xFF}
+    assert (len(states), set(map(len, states.values()))) == (300, {2})
+    stored = [record.value() for record in app.records(app.cluster.evidence)]
+    stored += [path.read_bytes() for path in (app.folder / "state").rglob("*") if path.is_file()]
+    assert not any(b"whiskers" in each for each in [*stored, worker.log.encode()])
+
+
+def test_state_comes_back_from_the_folder_or_the_changelog(app, model_path, stream, tmp_path):
+    parts = [write_posts(tmp_path / f"{n}.jsonl", stream[n * 1500 :][:1500]) for n in range(4)]
+    for part, state in zip(parts, ["a", "a", "b", "a"], strict=True):
+        app.publish(part)
+        work_off(app, model_path, *EVERY, state=state)
+        trim_evidence(app.cluster)
+    assert app.records(app.cluster.evidence) == []
+    assert app.updates() == replayed(model_path, *parts, *EVERY)
+
+
+def test_a_kill_and_a_change_of_workers_under_load(app, model_path, tmp_path):
+    posts = make_posts("new", 500, 3600, seed=3)
+    path, lines = write_posts(tmp_path / "posts.jsonl", posts), iter(encoded(posts))
+    first = app.worker(model_path, *EVERY, state="a").ready()
+    producer = app.cluster.producer({})
+
+    def feed(count):
+        for _, line in zip(range(count), lines, strict=False):
+            producer.produce(app.topic, line, json.loads(line)["author"])
+            time.sleep(0.005)
+        producer.flush()
+
+    second = app.worker(model_path, *EVERY, state="b")
+    feed(1500)
+    second.ready()
+    feed(300)
+    first.kill()
+    feed(600)
+    third = app.worker(model_path, *EVERY, state="a").ready()
+    feed(600)
+    second.stop()
+    feed(600)
+    app.drain(third)
+    assert app.updates() == replayed(model_path, path, *EVERY)
+
+
+def test_posts_keyed_otherwise_and_in_transactions(app, model_path, stream, stream_file):
+    ensure_topic(app.cluster, app.topic, 3, {})
+    producer = app.cluster.producer({"transactional.id": app.name})
+    producer.init_transactions()
+    for end in (
+        producer.abort_transaction,
+        producer.commit_transaction,
+        producer.abort_transaction,
+    ):
+        producer.begin_transaction()
+        for number, value in enumerate(encoded(stream)):
+            producer.produce(app.topic, value, str(number) if number % 2 else None)
+        producer.flush()
+        end()
+    work_off(app, model_path, "--codec", "exact", *EVERY)
+    expected, found = replayed(model_path, stream_file, "--codec", "exact", *EVERY), app.updates()
+    assert found.keys() == expected.keys()
+    for author, updates in found.items():
+        ours, theirs = json.loads(updates[-1]), json.loads(expected[author][-1])
+        assert (len(updates), ours["evidence"]) == (len(expected[author]), theirs["evidence"])
+        assert ours["labels"]["pet"] == pytest.approx(theirs["labels"]["pet"], abs=2e-4)
+
+
+@pytest.mark.parametrize("compression", ["none", "gzip", "snappy", "zstd"])
+def test_bad_records_go_to_dead_letters_and_neighbours_are_scored(
+    app, model_path, stream, tmp_path, compression
+):
+    ensure_topic(app.cluster, app.topic, 2, {"max.message.bytes": 8_000_000})
+    bad = [b"secret", None, b'{"text": "secret"}', b"\xff\xfe", b"x" * 2_000_000, b"y" * 5_000_000]
+    values = [value for pair in zip(bad, encoded(stream), strict=False) for value in pair]
+    send(app, values, {"compression.type": compression}, key=b"key", partition=1)
+    worker = work_off(app, model_path, *EVERY)
+    assert app.updates() == replayed(model_path, write_posts(tmp_path / "good", stream[:6]), *EVERY)
+
+    letters = app.records(app.cluster.dead_letters)
+    assert [(r.key(), r.value()) for r in letters] == [(b"key", v and v[:3_000_000]) for v in bad]
+    causes = ["malformed", "empty", "`author`", "malformed", "longer than", "copy is cut"]
+    for number, (letter, cause) in enumerate(zip(letters, causes, strict=True)):
+        facts = {k.removeprefix("__connect.errors."): v.decode() for k, v in letter.headers()}
+        assert (facts["topic"], facts["partition"], facts["offset"]) == (
+            app.topic,
+            "1",
+            str(2 * number),
+        )
+        assert cause in facts["exception.message"]
+    assert "dead-letters" in worker.log
+    assert "secret" not in worker.log
+
+
+def test_watch_prints_committed_updates(app, model_path, stream_file):
+    assert "a worker with --app" in byline("watch", *app.options, "--once", check=False).stderr
+    app.publish(stream_file)
+    work_off(app, model_path)
+
+    def watch(*arguments):
+        return by_author(byline("watch", *app.options, "--once", *arguments).stdout.splitlines())
+
+    assert watch() == (expected := replayed(model_path, stream_file))
+    assert watch("new-7") == {"new-7": expected["new-7"]}
+    assert watch("--new") == {}
+
+
+def test_publish_paces_by_post_time(app, stream, tmp_path):
+    app.publish(write_posts(tmp_path / "posts", [stream[0], stream[120]]), "--speed", 60)
+    first, second = sorted(record.timestamp()[1] for record in app.records(app.topic))
+    assert second - first >= 1990
+
+
+def test_a_worker_listens_only_on_its_loopback_port(app, model_path):
+    worker = app.worker(model_path).ready()
+    sockets = psutil.Process(worker.process.pid).net_connections()
+    assert [tuple(s.laddr) for s in sockets if s.status == "LISTEN"] == [("127.0.0.1", worker.port)]
+    assert (worker.status("/healthz"), worker.status("/table/")) == (200, 404)
+
+
+def test_a_worker_that_does_not_fit_stops_and_leaves_the_first_alone(app, model_path):
+    first = app.worker(model_path).ready()
+    assert "its own --state-dir" in app.worker(model_path).failure()
+    assert "exact codec" in app.worker(model_path, "--codec", "exact", state="b").failure()
+    assert first.log.count("ready") == 1
+    first.stop()
+    for topic in (app.cluster.evidence, app.cluster.changelog):
+        app.cluster.admin.create_partitions([NewPartitions(topic, 9)])[topic].result()
+        wait_until(lambda topic=topic: describe(app.cluster, topic).partitions == 9)
+    assert "had 8 partitions and now has 9" in app.worker(model_path).failure()
+
+
+def test_posts_that_expire_unread_stop_the_worker(app, model_path, stream_file):
+    work_off(app, model_path)
+    app.publish(stream_file)
+    for done in app.cluster.admin.delete_records([TopicPartition(app.topic, 0, 10)]).values():
+        done.result()
+    assert "records expired unread" in app.worker(model_path).failure()
+
+
+def test_a_posts_topic_made_anew_is_read_from_its_start(app, model_path, stream, tmp_path):
+    parts = [write_posts(tmp_path / f"{n}.jsonl", stream[n::2]) for n in range(2)]
+    app.publish(parts[0])
+    work_off(app, model_path, *EVERY)
+    app.cluster.admin.delete_topics([app.topic])[app.topic].result()
+    wait_until(lambda: not describe(app.cluster, app.topic))
+    app.publish(parts[1])
+    work_off(app, model_path, *EVERY)
+    assert app.updates() == replayed(model_path, *parts, *EVERY)
+
+
+def test_a_failure_in_an_agent_stops_the_worker_short_of_its_batch(app, model_path):
+    worker = app.worker(model_path).ready()
+    producer = app.cluster.producer({})
+    producer.produce(app.cluster.evidence, b"junk", partition=2)
+    producer.flush()
+    assert "evidence[2], offset 0: not evidence" in worker.failure()
+    assert app.lag() == 1
+
+
+def test_an_unreachable_broker_gets_one_message(model_path):
+    done = byline(
+        "worker", "--model", model_path, "--broker", f"127.0.0.1:{free_port()}", check=False
+    )
+    assert done.returncode == 1
+    (line,) = done.stderr.splitlines()
+    assert "no Kafka broker answers" in line
