@@ -1,0 +1,49 @@
+"""Bytes that earlier releases stored must still mean the same.
+
+Each folder of `stored` has a model trained on made-up posts and, for each codec, the topics of an
+application that stopped in mid-stream: one record of evidence is tallied and one is not. Its
+updates are those that should follow, once `later.jsonl` has been published too.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from byline import model_file
+from byline.choices import Codec
+from byline.explain import explain
+from byline_agents.kafka.topics import ensure_topics
+from byline_agents.worker.table import Table
+from tests.support.application import by_author
+
+V1 = Path(__file__).parent / "stored" / "v1"
+
+
+def test_a_model_opens_with_the_same_ngrams():
+    model = model_file.load(V1 / "pets.byline")
+    explanation = explain(model, "PURR naïve 日本 😀")
+    assert explanation.labels["pet"].label == "cat"
+    assert {"purr", "naïve", "日", "本", "日 本", "😀"} <= explanation.pulls.keys()
+
+
+def test_a_table_keeps_its_offset_under_the_same_key(tmp_path):
+    table = Table(tmp_path)
+    table.write({b"ann": b"\x80\x01"}, 42)
+    assert table.get([b"ann", b"\xffchangelog offset"]) == [b"\x80\x01", b"42"]
+
+
+@pytest.mark.parametrize("codec", Codec)
+def test_an_application_carries_on(app, codec):
+    stored = json.loads((V1 / "applications.json").read_text())[codec]
+    ensure_topics(app.cluster, app.topic, 1)
+    producer = app.cluster.producer({})
+    for topic, records in stored["topics"].items():
+        for key, value in records:
+            producer.produce(
+                f"{app.name}.{topic}", bytes.fromhex(value), key and bytes.fromhex(key)
+            )
+    assert producer.flush(60) == 0
+    app.publish(V1 / "later.jsonl")
+    app.drain(app.worker(V1 / "pets.byline", "--codec", codec, "--emit", "every").ready())
+    assert app.updates() == by_author(stored["updates"])
