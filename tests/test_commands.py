@@ -25,7 +25,10 @@ def test_train_reports_quality_on_stdout_and_counts_on_stderr(training_files, tm
         "train", posts, "--labels", more, "--attribute", "pet", "--out", out, "--codec", "exact"
     )
     assert "held-out accuracy" in done.stdout
-    assert "80 of 81 labelled authors were found" in done.stdout
+    assert (
+        "80 of 81 labelled authors were found among the posts; missing, for example: absent"
+        in done.stdout
+    )
     assert "Read 4,000 posts" in done.stderr
     assert "8 bytes of state an author, in the exact codec" in byline("inspect", out).stdout
 
@@ -100,6 +103,11 @@ def test_damaged_input_gives_what_could_be_read_and_a_failure(model_path, stream
         ("train POSTS --labels LABELS --attribute age --out kept.csv", "no column `age`"),
         ("train POSTS --labels LABELS --attribute evidence --out kept.csv", "two columns"),
         ("publish POSTS --speed 0", "above 0"),
+        ("replay POSTS --model MODEL --updates -", "give --out a file"),
+        ("inspect MODEL --text caf\udce9", "not UTF-8"),
+        ("publish POSTS --topic byline.labels", "one of byline's own topics"),
+        ("watch --broker PLAINTEXT://127.0.0.1:1", "give HOST:PORT"),
+        ("watch --broker 127.0.0.1:1,", "give HOST:PORT"),
         ("watch --app a/b", "cannot name a topic"),
     ],
 )

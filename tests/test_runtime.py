@@ -8,6 +8,7 @@ import aiokafka
 import faust
 import pytest
 from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.consumer.group_coordinator import GroupCoordinator
 from faust.tables.recovery import Recovery
 
 from byline_agents.runtime.app import BatchApp
@@ -17,7 +18,7 @@ from byline_agents.runtime.fetching import FetchingThread
 OVERRIDES = {
     BatchApp: "_crash _new_transport _create_directories",
     BatchConsumer: "getmany perform_seek resume_flow stop_flow _new_consumer_thread _add_gap "
-    "_new_offset _commit _filter_tps_with_pending_acks",
+    "force_commit",
     FetchingThread: "_create_worker_consumer",
 }
 
@@ -46,6 +47,7 @@ def test_aiokafka_keeps_its_settings_where_they_are_changed():
 
     wanted = {"_isolation_level", "_fetch_max_wait_ms", "_fetch_min_bytes", "_subscription"}
     assert wanted <= asyncio.run(attributes())
+    assert inspect.iscoroutinefunction(GroupCoordinator._do_heartbeat)
     assert "self._consumer_record(tp, record)" in inspect.getsource(PartitionRecords)
 
 

@@ -36,8 +36,10 @@ def test_a_table_keeps_its_offset_under_the_same_key(tmp_path):
 @pytest.mark.parametrize("codec", Codec)
 def test_an_application_carries_on(app, codec):
     stored = json.loads((V1 / "applications.json").read_text())[codec]
-    ensure_topics(app.cluster, app.topic, 1)
+    topics = ensure_topics(app.cluster, app.topic, 1)
     producer = app.cluster.producer({})
+    charter = stored["charter"] | {"evidence": topics.evidence.id, "changelog": topics.changelog.id}
+    producer.produce(app.cluster.layout, json.dumps(charter))
     for topic, records in stored["topics"].items():
         for key, value in records:
             producer.produce(

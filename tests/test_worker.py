@@ -5,18 +5,13 @@ import time
 
 import psutil
 import pytest
-from confluent_kafka import TopicPartition
-from confluent_kafka.admin import NewPartitions
 
 from byline.choices import Codec
 from byline.strings import Strings
 from byline_agents.kafka.murmur import partitions_of
-from byline_agents.kafka.topics import describe, ensure_topic, trim_evidence
-from tests.support.application import by_author, byline, replayed, wait_until
-from tests.support.brokers import free_port
+from byline_agents.kafka.topics import ensure_topic, trim_evidence
+from tests.support.application import EVERY, by_author, byline, replayed, work_off
 from tests.support.synthetic import make_posts, write_posts
-
-EVERY = "--emit", "every"
 
 
 def send(app, values, settings=None, **options):
@@ -28,13 +23,6 @@ def send(app, values, settings=None, **options):
 
 def encoded(posts):
     return [json.dumps(post).encode() for post in posts]
-
-
-def work_off(app, model_path, *arguments, **options):
-    worker = app.worker(model_path, *arguments, **options).ready()
-    app.drain(worker)
-    worker.stop()
-    return worker
 
 
 @pytest.mark.parametrize("codec", Codec)
@@ -69,7 +57,7 @@ def test_state_comes_back_from_the_folder_or_the_changelog(app, model_path, stre
     for part, state in zip(parts, ["a", "a", "b", "a"], strict=True):
         app.publish(part)
         work_off(app, model_path, *EVERY, state=state)
-        trim_evidence(app.cluster)
+        trim_evidence(app.cluster, app.committed(app.ends(app.cluster.evidence)))
     assert app.records(app.cluster.evidence) == []
     assert app.updates() == replayed(model_path, *parts, *EVERY)
 
@@ -173,52 +161,3 @@ def test_a_worker_listens_only_on_its_loopback_port(app, model_path):
     sockets = psutil.Process(worker.process.pid).net_connections()
     assert [tuple(s.laddr) for s in sockets if s.status == "LISTEN"] == [("127.0.0.1", worker.port)]
     assert (worker.status("/healthz"), worker.status("/table/")) == (200, 404)
-
-
-def test_a_worker_that_does_not_fit_stops_and_leaves_the_first_alone(app, model_path):
-    first = app.worker(model_path).ready()
-    assert "its own --state-dir" in app.worker(model_path).failure()
-    assert "exact codec" in app.worker(model_path, "--codec", "exact", state="b").failure()
-    assert first.log.count("ready") == 1
-    first.stop()
-    for topic in (app.cluster.evidence, app.cluster.changelog):
-        app.cluster.admin.create_partitions([NewPartitions(topic, 9)])[topic].result()
-        wait_until(lambda topic=topic: describe(app.cluster, topic).partitions == 9)
-    assert "had 8 partitions and now has 9" in app.worker(model_path).failure()
-
-
-def test_posts_that_expire_unread_stop_the_worker(app, model_path, stream_file):
-    work_off(app, model_path)
-    app.publish(stream_file)
-    for done in app.cluster.admin.delete_records([TopicPartition(app.topic, 0, 10)]).values():
-        done.result()
-    assert "records expired unread" in app.worker(model_path).failure()
-
-
-def test_a_posts_topic_made_anew_is_read_from_its_start(app, model_path, stream, tmp_path):
-    parts = [write_posts(tmp_path / f"{n}.jsonl", stream[n::2]) for n in range(2)]
-    app.publish(parts[0])
-    work_off(app, model_path, *EVERY)
-    app.cluster.admin.delete_topics([app.topic])[app.topic].result()
-    wait_until(lambda: not describe(app.cluster, app.topic))
-    app.publish(parts[1])
-    work_off(app, model_path, *EVERY)
-    assert app.updates() == replayed(model_path, *parts, *EVERY)
-
-
-def test_a_failure_in_an_agent_stops_the_worker_short_of_its_batch(app, model_path):
-    worker = app.worker(model_path).ready()
-    producer = app.cluster.producer({})
-    producer.produce(app.cluster.evidence, b"junk", partition=2)
-    producer.flush()
-    assert "evidence[2], offset 0: not evidence" in worker.failure()
-    assert app.lag() == 1
-
-
-def test_an_unreachable_broker_gets_one_message(model_path):
-    done = byline(
-        "worker", "--model", model_path, "--broker", f"127.0.0.1:{free_port()}", check=False
-    )
-    assert done.returncode == 1
-    (line,) = done.stderr.splitlines()
-    assert "no Kafka broker answers" in line

@@ -29,7 +29,7 @@ def header_for(attributes: Sequence[str]) -> Header:
 
 def writer_for(path: Path) -> Writer:
     writers = {".csv": _csv, ".jsonl": _json_lines, ".ndjson": _json_lines, ".parquet": _parquet}
-    suffix = ".csv" if path == STDOUT else path.suffix.lower()
+    suffix = ".csv" if path == STDOUT or path.is_char_device() else path.suffix.lower()
     if suffix not in writers:
         raise BylineError(f"{path}: unknown format; end the name with .csv, .jsonl or .parquet")
     return writers[suffix]

@@ -8,16 +8,18 @@ import time
 import urllib.request
 import uuid
 from collections import defaultdict
+from functools import cached_property
 
-from confluent_kafka import OFFSET_BEGINNING, IsolationLevel, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, IsolationLevel, TopicPartition
 from confluent_kafka.admin import OffsetSpec
 
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.reading import read
-from byline_agents.kafka.topics import committed_offsets, describe
+from byline_agents.kafka.topics import describe
 from tests.support.brokers import free_port
 
 BYLINE = [sys.executable, "-m", "byline_agents"]
+EVERY = "--emit", "every"
 
 
 def byline(*arguments, check=True, command=BYLINE, **options):
@@ -119,9 +121,20 @@ class Application:
         answers = self.cluster.admin.list_offsets(asked, isolation_level=level)
         return {(topic, each.partition): end.result().offset for each, end in answers.items()}
 
+    @cached_property
+    def _observer(self):
+        settings = {"bootstrap.servers": self.cluster.broker, "group.id": self.name, "log_level": 2}
+        return Consumer(settings | {"enable.auto.commit": False})
+
+    def committed(self, partitions):
+        found = self._observer.committed([TopicPartition(*each) for each in partitions], 60)
+        return {(each.topic, each.partition): max(each.offset, 0) for each in found}
+
     def lag(self):
         """Records that the group has yet to commit, in the posts and the evidence."""
-        done = {(at.topic, at.partition): at.offset for at in committed_offsets(self.cluster)}
+        partitions = self.ends(self.topic) | self.ends(self.cluster.evidence)
+        done = self.committed(partitions)
+        # Evidence is stored before its posts' offsets are, so ends must be read after those.
         ends = self.ends(self.topic) | self.ends(self.cluster.evidence)
         return sum(end - done.get(partition, 0) for partition, end in ends.items())
 
@@ -132,6 +145,7 @@ class Application:
     def close(self):
         for worker in self.workers:
             worker.kill()
+        self._observer.close()
 
 
 def replayed(model, *arguments):
@@ -140,3 +154,11 @@ def replayed(model, *arguments):
         outputs = "--updates", "-", "--out", f"{folder}/authors.csv"
         done = byline("replay", *arguments, "--model", model, *outputs)
     return by_author(done.stdout.split("\n")[:-1])
+
+
+def work_off(app, model, *arguments, **options):
+    """Run a worker until it has caught up, and stop it."""
+    worker = app.worker(model, *arguments, **options).ready()
+    app.drain(worker)
+    worker.stop()
+    return worker

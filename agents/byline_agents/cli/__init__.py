@@ -1,5 +1,6 @@
 """The `byline` command. Each subcommand imports what it needs when it runs, to start quickly."""
 
+import io
 import signal
 import sys
 from importlib import metadata
@@ -43,6 +44,8 @@ def main() -> None:
     # Unwind on these as on Ctrl-C, so that drafts and temporary folders are removed.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, frame: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="byline")
     except BylineError as error:

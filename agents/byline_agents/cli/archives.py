@@ -75,6 +75,8 @@ def replay(
     from byline.updates import encode_lines
     from byline_agents.terminal import progress
 
+    if out == updates == STDOUT:
+        raise BylineError("with --updates on stdout, give --out a file")
     reader, write_results = Reader(sources), results.writer_for(out)
     check_apart([out, updates], [model, *reader.files])
     labeller = Labeller(model_file.load(model), codec, emit if updates else None)
@@ -106,5 +108,7 @@ def inspect(
 
     if text is None:
         reports.show_model(model_file.load(model), top)
+    elif any("\udc80" <= char <= "\udcff" for char in text):
+        raise BylineError("--text is not UTF-8")
     else:
         reports.show_explanation(model_file.load(model), text)

@@ -38,14 +38,14 @@ def publish(
     """Send posts to the posts topic, keyed by author."""
     from byline.posts.reader import Reader
     from byline_agents.kafka.publish import publish
-    from byline_agents.kafka.topics import ensure_topic
+    from byline_agents.kafka.topics import ensure_posts_topic
     from byline_agents.terminal import progress
 
     if speed is not None and not speed > 0:
         raise BylineError("--speed must be above 0")
     reader = Reader(sources)
     with _connected(broker, app) as cluster:
-        ensure_topic(cluster, topic, partitions, {})
+        ensure_posts_topic(cluster, topic, partitions)
         with progress.bars() as bars:
             publish(cluster, topic, progress.reading(bars, reader), speed)
     progress.say(f"{reader.posts:,} posts sent to {topic}")

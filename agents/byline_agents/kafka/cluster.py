@@ -16,6 +16,7 @@ PATIENCE = 60.0  # seconds to wait on a cluster that has answered before
 LARGEST_RECORD = 8_000_000
 _FIRST_CONTACT = 10.0
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
+_ADDRESS = re.compile(r"([\w.-]+|\[[0-9A-Fa-f:]+\])(:[0-5]?\d{1,4}|:6[0-5]\d{3})?", re.ASCII)
 
 
 def check_name(name: str) -> str:
@@ -38,6 +39,13 @@ class Cluster:
 
     def __post_init__(self) -> None:
         check_name(self.app)
+        # The two Kafka clients would each make something different of any other form.
+        if not all(map(_ADDRESS.fullmatch, self.addresses)):
+            raise BylineError(f"--broker {self.broker}: give HOST:PORT, or several with commas")
+
+    @property
+    def addresses(self) -> list[str]:
+        return [address.strip() for address in self.broker.split(",")]
 
     @property
     def labels(self) -> str:

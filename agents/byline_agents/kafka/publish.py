@@ -12,6 +12,7 @@ from byline_agents.kafka.sending import Sender
 
 # A post with no id carries its line number, so that the worker rounds as a replay does.
 POSITION_HEADER = "byline.position"
+_GRACE = 5.0  # seconds for queued posts to go out after Ctrl-C or an error
 
 
 def publish(
@@ -32,8 +33,10 @@ def publish(
                     headers = [] if post.id else [(POSITION_HEADER, str(line))]
                     sender.send(topic, [record], headers=headers)
             sender.check()
-    finally:
-        sender.flush()
+    except BaseException:
+        sender.flush(_GRACE)
+        raise
+    sender.flush()
 
 
 class Pace:
@@ -55,6 +58,6 @@ class Pace:
             ) from None
         written = written if written.tzinfo else written.replace(tzinfo=UTC)
         first, started = self._origin = self._origin or (written, time.monotonic())
-        delay = started + (written - first).total_seconds() / self._speed - time.monotonic()
-        if delay > 0:
-            time.sleep(delay)
+        due = started + (written - first).total_seconds() / self._speed
+        while (delay := due - time.monotonic()) > 0:
+            time.sleep(min(delay, 3600))

@@ -45,9 +45,10 @@ class Sender:
         if self._failure:
             raise BylineError(self._failure)
 
-    def flush(self) -> None:
+    def flush(self, timeout: float = -1) -> None:
         """Wait until every record has arrived, or raise."""
-        self._producer.flush()
+        if unsent := self._producer.flush(timeout):
+            raise BylineError(f"gave up with {unsent:,} records that Kafka has not taken")
         self.check()
 
     def _delivered(self, error: KafkaError | None, message: Message) -> None:

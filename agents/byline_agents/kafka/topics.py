@@ -1,11 +1,11 @@
 """Creating an application's topics, and asking after them."""
 
+import struct
 import time
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
     KafkaError,
     KafkaException,
     TopicCollection,
@@ -30,6 +30,10 @@ class Topic(NamedTuple):
     id: str  # new whenever a topic of this name is created
     partitions: int
 
+    def source(self, partition: int) -> str:
+        """A name for one partition that no other, past or future, will have."""
+        return f"{self.id}/{partition}"
+
 
 class Topics(NamedTuple):
     posts: Topic
@@ -40,9 +44,7 @@ class Topics(NamedTuple):
 
 def ensure_topics(cluster: Cluster, posts: str, partitions: int) -> Topics:
     """Create whichever of a worker's topics are missing."""
-    if posts in cluster.topics:
-        raise BylineError(f"{posts} is one of byline's own topics; give --topic another")
-    source = ensure_topic(cluster, posts, partitions, {})
+    source = ensure_posts_topic(cluster, posts, partitions)
     # Evidence never expires unread: `trim_evidence` removes it once it is tallied.
     evidence = ensure_topic(
         cluster, cluster.evidence, partitions, _FOR_EVER | {"segment.ms": _HOUR}
@@ -57,6 +59,12 @@ def ensure_topics(cluster: Cluster, posts: str, partitions: int) -> Topics:
     ensure_topic(cluster, cluster.dead_letters, 1, {"max.message.bytes": LARGEST_RECORD})
     ensure_topic(cluster, cluster.layout, 1, _FOR_EVER)
     return Topics(source, evidence, changelog, labels)
+
+
+def ensure_posts_topic(cluster: Cluster, name: str, partitions: int) -> Topic:
+    if name in cluster.topics:
+        raise BylineError(f"{name} is one of byline's own topics; give --topic another")
+    return ensure_topic(cluster, name, partitions, {})
 
 
 def ensure_topic(
@@ -83,36 +91,32 @@ def ensure_topic(
 
 
 def describe(cluster: Cluster, name: str) -> Topic | None:
-    try:
-        found = cluster.admin.describe_topics(TopicCollection([name]))[name].result()
-    except KafkaException as error:
-        if error.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
-            return None
-        raise
-    identity = (
-        found.topic_id.get_most_significant_bits(),
-        found.topic_id.get_least_significant_bits(),
-    )
-    return Topic(name, "".join(f"{half % 2**64:016x}" for half in identity), len(found.partitions))
+    return describe_all(cluster, [name], PATIENCE)[name]
 
 
-def check_unchanged(cluster: Cluster, topics: Topics) -> None:
-    """Raise if a topic was made anew. Its offsets start again, so old marks would hide it all."""
-    for topic in topics if cluster.has_admin else ():
-        if not (now := describe(cluster, topic.name)) or now.id != topic.id:
-            raise BylineError(f"{topic.name} was deleted under this worker; restart it to go on")
+def describe_all(cluster: Cluster, names: list[str], timeout: float) -> dict[str, Topic | None]:
+    topics: dict[str, Topic | None] = dict.fromkeys(names)
+    answers = cluster.admin.describe_topics(TopicCollection(names), request_timeout=timeout)
+    for name, answer in answers.items():
+        try:
+            found = answer.result()
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
+                raise
+        else:
+            uuid = found.topic_id
+            halves = uuid.get_most_significant_bits(), uuid.get_least_significant_bits()
+            topics[name] = Topic(name, struct.pack(">qq", *halves).hex(), len(found.partitions))
+    return topics
 
 
-def committed_offsets(cluster: Cluster) -> list[TopicPartition]:
-    """How far the application's workers have got in each partition that they read."""
-    request = [ConsumerGroupTopicPartitions(cluster.app)]
-    group = cluster.admin.list_consumer_group_offsets(request)[cluster.app].result()
-    return list(group.topic_partitions)
-
-
-def trim_evidence(cluster: Cluster) -> None:
-    """Delete the evidence that has been tallied."""
-    done = [each for each in committed_offsets(cluster) if each.topic == cluster.evidence]
-    if done:
-        for outcome in cluster.admin.delete_records(done).values():
+def trim_evidence(cluster: Cluster, committed: Mapping[Any, int]) -> None:
+    """Delete the evidence below the group's committed offsets, given by topic and partition."""
+    ends = [
+        TopicPartition(topic, partition, offset)
+        for (topic, partition), offset in committed.items()
+        if topic == cluster.evidence
+    ]
+    if ends:
+        for outcome in cluster.admin.delete_records(ends, request_timeout=10).values():
             outcome.result()

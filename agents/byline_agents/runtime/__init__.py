@@ -6,5 +6,6 @@ Every use of Faust's and aiokafka's private names is in this package, and
 
 from byline_agents.runtime.app import BatchApp
 from byline_agents.runtime.batch import Batch
+from byline_agents.runtime.fetching import expired
 
-__all__ = ["Batch", "BatchApp"]
+__all__ = ["Batch", "BatchApp", "expired"]

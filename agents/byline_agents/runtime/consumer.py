@@ -6,7 +6,7 @@ rebalance is simply read again.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator
 from functools import partial
 from typing import Any
 
@@ -15,16 +15,19 @@ from faust.types import TP, Message
 
 from byline.errors import BylineError
 from byline_agents.runtime.batch import Batch, Record
-from byline_agents.runtime.fetching import FetchingThread
+from byline_agents.runtime.fetching import Fetched, FetchingThread
+from byline_agents.runtime.ports import Owner, Sources
 
 _NO_GENERATION = -2
 
 
 class BatchConsumer(aiokafka.Consumer):
     _thread: FetchingThread
+    sources: Sources
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.committed: dict[TP, int] = {}
         self._generation = _NO_GENERATION
         self._finished: dict[TP, int] = {}
         self._pending: tuple[int, dict[TP, int]] = _NO_GENERATION, {}
@@ -35,25 +38,26 @@ class BatchConsumer(aiokafka.Consumer):
     def is_reading(self) -> bool:
         return self.flow_active and self._generation == self.app.consumer_generation_id
 
-    def disown(self) -> None:
-        """Read and commit nothing until told otherwise."""
+    async def take_over(self, owner: Owner) -> None:
+        """Get ready after a rebalance. Reading begins once Faust resumes the flow."""
+        thread, generation = self._thread, self.app.consumer_generation_id
         self._generation, self._finished = self._pending = _NO_GENERATION, {}
-
-    async def claim(self, generation: int) -> dict[TP, int] | None:
-        """Where to start in each partition, if the broker confirms that they are still ours."""
-        thread = self._thread
-        starts: dict[TP, int] = await thread.call_thread(thread.starts)
-        stands = not starts or await thread.call_thread(thread.commit_in, generation, starts)
-        return starts if stands else None
-
-    def read_from(self, generation: int, starts: dict[TP, int]) -> None:
-        """Begin there, once Faust resumes the flow."""
-        self._pending = generation, starts
+        # 1. Shut out earlier owners, unless the partitions have already moved on.
+        await self.sources.verify()
+        if not await thread.call_thread(thread.stands, generation):
+            return
+        await owner.fence(self.assignment())
+        # 2. If this worker froze meanwhile, it has just shut out the rightful owner.
+        if not await thread.call_thread(thread.stands, generation):
+            return
+        # 3. Learn what earlier owners committed.
+        self.committed, unread = await thread.call_thread(thread.starts, self.sources.ids)
+        await owner.restore(unread)
+        self._pending = generation, self.committed | unread
 
     def resume_flow(self) -> None:
         super().resume_flow()
         self._generation, self._finished = self._pending
-        self._committed_offset.update(self._finished)
         self._in_hand.clear()
         self._round_over.set()
 
@@ -66,9 +70,9 @@ class BatchConsumer(aiokafka.Consumer):
         self._round_over.clear()
         if not (self.is_reading and self._finished):
             return  # until the next rebalance resumes the flow
-        thread, generation = self._thread, self._generation
+        generation = self._generation
         try:
-            fetched = await thread.call_thread(thread.fetch, generation, self._finished, timeout)
+            fetched = await self._fetch(generation, timeout)
         except BylineError as error:
             await self.app.crash(error)
             return
@@ -81,6 +85,20 @@ class BatchConsumer(aiokafka.Consumer):
         for partition, (records, end) in fetched.items():
             if self.is_reading and generation == self._generation:
                 yield partition, self._message(partition, records, end)
+
+    async def _fetch(self, generation: int, timeout: float) -> Fetched:
+        """Records, or an offset out of range, mean nothing if the topic is not the same one."""
+        thread = self._thread
+        try:
+            fetched: Fetched = await thread.call_thread(
+                thread.fetch, generation, self._finished, timeout
+            )
+        except BylineError:
+            await self.sources.verify()
+            raise
+        if fetched:
+            await self.sources.verify()
+        return fetched
 
     def _message(self, partition: TP, records: list[Record], end: int) -> Message:
         batch: Any = Batch(
@@ -104,23 +122,22 @@ class BatchConsumer(aiokafka.Consumer):
         """Each fetch seeks for itself."""
         self._read_offset.clear()
 
-    # Faust commits offsets that were acknowledged, which it does even when an agent raises,
-    # and it expects them to be consecutive. Commit what was finished instead.
+    async def force_commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
+        """Commit what was finished.
 
-    def _filter_tps_with_pending_acks(self, topics: Any = None) -> Iterator[TP]:
+        Faust would commit what was acknowledged, which it does even when an agent raises.
+        """
         self._acked.clear()
         self._acked_index.clear()
-        return iter(self._finished)
-
-    def _new_offset(self, tp: TP) -> int | None:
-        return self._finished.get(tp)
+        thread, ids = self._thread, self.sources.ids
+        moved = dict(self._finished.items() - self.committed.items())
+        if moved and await thread.call_thread(thread.commit_in, self._generation, moved, ids):
+            self.committed |= moved
+            return True
+        return False
 
     async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
-        pass
-
-    async def _commit(self, offsets: Mapping[TP, int]) -> bool:
-        thread = self._thread
-        return bool(await thread.call_thread(thread.commit_in, self._generation, offsets))
+        """Faust would list every offset between two events."""
 
 
 class BatchTransport(aiokafka.Transport):

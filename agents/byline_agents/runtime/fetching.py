@@ -1,5 +1,6 @@
 """The thread that owns the aiokafka consumer: it fetches from the offsets that it is given."""
 
+import asyncio
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,9 +15,21 @@ from byline_agents.runtime.batch import Record
 
 Fetched = dict[TP, tuple[list[Record], int]]  # records, and the offset that follows them
 
+_COMMIT_TIME = 3.0
+
 # aiokafka copies each record out of its compiled parser into a dataclass, which costs as much as
 # scoring the post. The parser's own records have all the fields that byline reads.
 PartitionRecords._consumer_record = lambda self, partition, record: record
+
+
+def expired(group: str, partition: TP, offset: int) -> BylineError:
+    topic, number = partition
+    return BylineError(
+        f"{topic}[{number}] no longer has offset {offset:,}: records expired unread. "
+        "To go on without them, stop the workers and run "
+        f"kafka-consumer-groups.sh --group {group} --topic {topic}:{number} "
+        "--reset-offsets --to-earliest --execute"
+    )
 
 
 class FetchingThread(AIOKafkaConsumerThread):
@@ -27,22 +40,45 @@ class FetchingThread(AIOKafkaConsumerThread):
         consumer._fetch_max_wait_ms, consumer._fetch_min_bytes = 100, 1 << 18
         return consumer
 
-    async def starts(self) -> dict[TP, int]:
-        """Each assigned partition's committed offset, or else its earliest."""
-        consumer = self._ensure_consumer()
-        committed = {each: await consumer.committed(each) for each in consumer.assignment()}
-        new = [each for each, offset in committed.items() if offset is None]
-        starts = committed | await consumer.beginning_offsets(new)
-        return {TP(*each): offset for each, offset in starts.items()}
+    async def stands(self, generation: int) -> bool:
+        """Ask the broker whether this generation of the group is still the current one."""
+        coordinator = self._ensure_consumer()._coordinator
+        while coordinator.generation == generation:
+            await coordinator.ensure_coordinator_known()
+            if await coordinator._do_heartbeat():
+                return bool(coordinator.generation == generation)
+            await asyncio.sleep(0.1)
+        return False
 
-    async def commit_in(self, generation: int, offsets: Mapping[TP, int]) -> bool:
-        """Commit. The broker refuses if this generation of the group has ended."""
+    async def starts(self, ids: Mapping[str, str]) -> tuple[dict[TP, int], dict[TP, int]]:
+        """The assigned partitions' committed offsets, and the earliest of those with none.
+
+        An offset is committed with its topic's id, so one from an older topic of the same name
+        is ignored. One that an operator has set has no id.
+        """
+        consumer = self._ensure_consumer()
+        assigned = consumer.assignment()
+        found = await consumer._coordinator.fetch_committed_offsets(assigned)
+        committed = {
+            TP(*each): offset
+            for each, (offset, topic_id) in found.items()
+            if offset >= 0 and topic_id in (ids[each.topic], "", None)
+        }
+        earliest = await consumer.beginning_offsets(list(assigned - committed.keys()))
+        return committed, {TP(*each): offset for each, offset in earliest.items()}
+
+    async def commit_in(
+        self, generation: int, offsets: Mapping[TP, int], ids: Mapping[str, str]
+    ) -> bool:
+        """Try to commit. The broker refuses if this generation of the group has ended."""
         consumer = self._ensure_consumer()
         if consumer._coordinator.generation != generation:
             return False
+        tagged = {TopicPartition(*each): (at, ids[each.topic]) for each, at in offsets.items()}
         try:
-            await consumer.commit({TopicPartition(*each): at for each, at in offsets.items()})
-        except (CommitFailedError, IllegalStateError):
+            # aiokafka would retry for ever, as it does for a topic that has been deleted.
+            await asyncio.wait_for(consumer.commit(tagged), _COMMIT_TIME)
+        except (CommitFailedError, IllegalStateError, TimeoutError):
             return False
         return True
 
@@ -59,12 +95,7 @@ class FetchingThread(AIOKafkaConsumerThread):
             records = await consumer.getmany(timeout_ms=timeout * 1000)
         except OffsetOutOfRangeError as error:
             (((topic, partition), offset),) = error.args[0].items()
-            raise BylineError(
-                f"{topic}[{partition}] no longer has offset {offset:,}: records expired unread, "
-                "or the topic was made anew. To go on without them, stop the workers and run "
-                f"kafka-consumer-groups.sh --group {self.app.conf.id} --topic {topic}:{partition} "
-                "--reset-offsets --to-earliest --execute"
-            ) from error
+            raise expired(self.app.conf.id, TP(topic, partition), offset) from error
         return {
             each: (records.get(each, []), state.position)
             for each, state in states.items()

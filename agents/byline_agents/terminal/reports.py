@@ -3,6 +3,7 @@
 from itertools import zip_longest
 from pathlib import Path
 
+import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -11,6 +12,7 @@ from rich.text import Text
 from byline.explain import explain
 from byline.model import Fit, Model
 from byline.state.coder import Coder
+from byline.strings import Strings
 from byline.truth import Truth
 from byline.updates import Update
 
@@ -37,8 +39,13 @@ def show_training(model: Model, truth: Truth, path: Path) -> None:
     _show_summary(model)
     for fit in model.card.fits:
         _show_fit(fit)
-        found, labelled = sum(fit.authors), len(truth[fit.attribute.name])
-        _say(f"{found:,} of {labelled:,} labelled authors were found among the posts.")
+        labelled = list(truth[fit.attribute.name])
+        found = (
+            f"{sum(fit.authors):,} of {len(labelled):,} labelled authors were found among the posts"
+        )
+        absent = np.flatnonzero(~np.isin(Strings.of(labelled).hashes(), model.trained_on))
+        examples = ", ".join(labelled[row] for row in absent[:3])
+        _say(f"{found}; missing, for example: {examples}" if examples else f"{found}.")
     stdout.print()
     _say(f"Saved to {path}")
 

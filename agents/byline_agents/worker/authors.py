@@ -2,14 +2,15 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from faust.types import TP
 
 from byline.tally import Tally
 from byline_agents.kafka.cluster import Cluster
-from byline_agents.kafka.topics import Topics, check_unchanged
+from byline_agents.kafka.topics import Topics
+from byline_agents.runtime import expired
 from byline_agents.worker.partition import Partition
 
 log = logging.getLogger("byline")
@@ -26,7 +27,6 @@ class Authors:
 
     async def fence(self, assigned: set[TP]) -> None:
         """Partitions that were ours before are fenced too: another may have had them since."""
-        await asyncio.to_thread(check_unchanged, self._cluster, self._topics)
         numbers = {number for topic, number in assigned if topic == self._cluster.evidence}
         for number in self._partitions.keys() - numbers:
             self._partitions.pop(number).close()
@@ -35,8 +35,14 @@ class Authors:
             self._partitions[number] = Partition(self._cluster, number, folder, self._tally)
         await self._each(Partition.fence)
 
-    async def restore(self) -> None:
+    async def restore(self, unread: Mapping[TP, int]) -> None:
         await self._each(lambda partition: partition.restore(lambda: self._closing))
+        # Kafka forgets an idle group's offsets after a week, just as it forgets the posts.
+        for each, earliest in unread.items():
+            source = self._topics.posts.source(each.partition)
+            last = max((mine.mark(source) for mine in self._partitions.values()), default=-1)
+            if each.topic == self._topics.posts.name and 0 <= last < earliest - 1:
+                raise expired(self._cluster.app, each, last + 1)
         log.info("ready, with partitions %s", sorted(self._partitions))
 
     def interrupt(self) -> None:

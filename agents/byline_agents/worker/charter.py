@@ -14,6 +14,7 @@ from byline.state.layout import Layout
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.reading import read
 from byline_agents.kafka.sending import Sender
+from byline_agents.kafka.topics import Topics
 
 VERSION = 1  # of the charter, the changelog and the state folder
 
@@ -25,14 +26,17 @@ class _Versioned(msgspec.Struct):
 class Charter(_Versioned):
     partitions: int
     layout: Layout
+    evidence: str  # the topic's id
+    changelog: str
 
 
-def agree(cluster: Cluster, layout: Layout, partitions: int) -> None:
+def agree(cluster: Cluster, topics: Topics, layout: Layout) -> None:
     """Raise unless this layout is the application's; make it so, if it has none."""
+    partitions = topics.evidence.partitions
+    ours = Charter(VERSION, partitions, layout, topics.evidence.id, topics.changelog.id)
     if not (stored := _first_record(cluster)):
         sender = Sender(cluster, linger_ms=0)
-        charter = msgspec.json.encode(Charter(VERSION, partitions, layout))
-        sender.send(cluster.layout, [(None, charter)], partition=0)
+        sender.send(cluster.layout, [(None, msgspec.json.encode(ours))], partition=0)
         sender.flush()
         stored = _first_record(cluster)  # another worker may have been quicker
     standing = _decode(cluster, stored)
@@ -40,6 +44,11 @@ def agree(cluster: Cluster, layout: Layout, partitions: int) -> None:
         raise BylineError(
             f"application {cluster.app} holds states for {standing.layout}, but this worker has "
             f"{layout}; use a model and codec that match, or start afresh with another --app"
+        )
+    if (standing.evidence, standing.changelog) != (ours.evidence, ours.changelog):
+        raise BylineError(
+            f"{cluster.evidence} or {cluster.changelog} was deleted, and with it what application "
+            f"{cluster.app} had counted; start afresh with another --app"
         )
     if standing.partitions != partitions:
         raise BylineError(

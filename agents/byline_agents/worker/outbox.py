@@ -29,7 +29,7 @@ class Outbox:
         self, batch: Batch, evidence: Evidence, offsets: Ints, bad: list[BadRecord]
     ) -> None:
         """Return once the broker has it all. Posts with no known n-gram go no further."""
-        parcel = Parcel(f"{self._topics.posts.id}/{batch.partition}", offsets, evidence)
+        parcel = Parcel(self._topics.posts.source(batch.partition), offsets, evidence)
         targets = partitions_of(evidence.authors, self._topics.evidence.partitions)
         telling = evidence.scores.counts > 0
         queues = {

@@ -51,6 +51,10 @@ class Partition:
                 changes = {record.key() or b"": record.value() for record in records}
                 self._table.write(changes, _after(records[-1]))
 
+    def mark(self, source: str) -> int:
+        """The highest offset tallied from a partition of posts, or -1."""
+        return int(self._table.get([_MARK + source.encode()])[0] or -1)
+
     def tally(self, batch: Batch) -> tuple[Changes, list[Update]]:
         """What a batch of evidence would change, marks included. Nothing is written yet."""
         changes: Changes = {}
@@ -62,7 +66,9 @@ class Partition:
         fresh = []
         for parcel in self._parcels(batch):
             key = _MARK + parcel.source.encode()
-            rows = np.flatnonzero(parcel.offsets > int(lookup([key])[0] or -1))
+            rows = np.flatnonzero(
+                parcel.offsets > int(changes.get(key) or self.mark(parcel.source))
+            )
             if len(rows):
                 fresh.append(parcel.take(rows).evidence)
                 changes[key] = b"%d" % parcel.offsets[-1]

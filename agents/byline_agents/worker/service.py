@@ -23,6 +23,7 @@ from byline_agents.kafka.topics import Topics, trim_evidence
 from byline_agents.runtime import BatchApp
 from byline_agents.worker import agents, charter, probes
 from byline_agents.worker.authors import Authors
+from byline_agents.worker.lookout import Lookout
 from byline_agents.worker.outbox import Outbox
 
 log = logging.getLogger("byline")
@@ -44,7 +45,7 @@ class Worker:
     async def run(self, stop: asyncio.Event) -> None:
         """Work until `stop` is set, or raise at the first failure."""
         cluster, topics, layout = self.cluster, self.topics, self.model.layout(self.codec)
-        charter.agree(cluster, layout, topics.evidence.partitions)
+        charter.agree(cluster, topics, layout)
         log.info("model %s: %s", self.model.name, layout)
 
         async with AsyncExitStack() as stack:
@@ -52,26 +53,27 @@ class Worker:
             folder = stack.enter_context(_locked(self.state_dir / topics.changelog.id))
             authors = Authors(cluster, topics, folder, Tally(layout, self.emit))
             stack.callback(authors.close)
-            threads = stack.enter_context(ThreadPoolExecutor(2 * _CONCURRENCY + 1))
+            threads = stack.enter_context(ThreadPoolExecutor(3 * _CONCURRENCY))
             asyncio.get_running_loop().set_default_executor(threads)
             stack.callback(authors.interrupt)
 
-            app = BatchApp(cluster.app, cluster.broker, authors)
+            lookout = Lookout(cluster, topics)
+            app = BatchApp(cluster.app, cluster.addresses, authors, lookout)
             weigh = partial(agents.weigh, model=self.model, outbox=Outbox(cluster, topics))
             app.add_agent("weigh", topics.posts.name, weigh, _CONCURRENCY)
             tally = partial(agents.tally, authors=authors)
             app.add_agent("tally", topics.evidence.name, tally, _CONCURRENCY)
 
             if self.port:
-                await stack.enter_async_context(probes.serving(self.port, lambda: app.is_ready))
-            stack.callback(asyncio.create_task(self._keep_trimming()).cancel)
-            await app.run(stop)
+                serving = probes.serving(self.port, lambda: app.is_ready and lookout.is_in_touch)
+                await stack.enter_async_context(serving)
+            await app.run(stop, lookout.keep_watch(), self._keep_trimming(app))
 
-    async def _keep_trimming(self) -> None:
+    async def _keep_trimming(self, app: BatchApp) -> None:
         while self.cluster.has_admin:
             await asyncio.sleep(_TRIM_INTERVAL)
             try:
-                await asyncio.to_thread(trim_evidence, self.cluster)
+                await asyncio.to_thread(trim_evidence, self.cluster, dict(app.committed))
             except KafkaException as error:
                 log.warning("cannot trim %s: %s", self.cluster.evidence, reason(error))
 

@@ -1,11 +1,14 @@
 """One partition's states on disk: a RocksDB copy of its changelog, up to a known offset."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import cast
 
 from rocksdict import BlockBasedOptions, Cache, DBCompressionType, Options, Rdict, WriteBatch
+
+from byline.errors import BylineError
 
 # No author starts with this byte, which UTF-8 never uses.
 RESERVED = b"\xff"
@@ -14,15 +17,18 @@ _OFFSET = RESERVED + b"changelog offset"
 
 class Table:
     def __init__(self, folder: Path) -> None:
-        self._db = Rdict(str(folder), _options())
+        self._folder = folder
+        with self._explained():
+            self._db = Rdict(str(folder), _options())
 
     @property
     def offset(self) -> int:
         """The first changelog offset that the table does not reflect."""
-        return int(self._db.get(_OFFSET) or 0)
+        return int(self.get([_OFFSET])[0] or 0)
 
     def get(self, keys: list[bytes]) -> list[bytes | None]:
-        return cast(list[bytes | None], self._db.get(keys))  # type: ignore[arg-type]
+        with self._explained():
+            return cast(list[bytes | None], self._db.get(keys))  # type: ignore[arg-type]
 
     def write(self, changes: Mapping[bytes, bytes | None], offset: int) -> None:
         """All or nothing. What a power cut takes from the end is read from the changelog again."""
@@ -33,10 +39,22 @@ class Table:
             else:
                 batch.put(key, value)
         batch.put(_OFFSET, b"%d" % offset)
-        self._db.write(batch)
+        with self._explained():
+            self._db.write(batch)
 
     def close(self) -> None:
-        self._db.close()
+        with self._explained():
+            self._db.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # rocksdict raises nothing narrower
+            raise BylineError(
+                f"{self._folder}: {error}. Free some disk space, or delete this folder: "
+                "it is rebuilt from the changelog"
+            ) from error
 
 
 @cache

@@ -70,7 +70,8 @@ class Reader:
             self._faults.append(f"{name}: cannot be read past line {lines:,}: {error}")
         else:
             if not usable:
-                self._faults.append(f"{name}: no post found; {_EXPECTED}")
+                packed = "a packed file needs its extension, such as .zst"
+                self._faults.append(f"{name}: no post found; {_EXPECTED}, and {packed}")
 
     def _decode(self, block: Block, name: str, first_line: int, had_posts: bool) -> Posts:
         posts, _, bad = plain.decode(block.lines, first_line + np.arange(len(block.lines)))

@@ -1,0 +1,27 @@
+"""What the runtime needs from the application that it runs."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from faust.types import TP
+
+
+class Owner(Protocol):
+    """Keeps state for partitions, and must get ready for them after each rebalance."""
+
+    async def fence(self, assigned: set[TP]) -> None:
+        """Shut out earlier owners."""
+
+    async def restore(self, unread: Mapping[TP, int]) -> None:
+        """Catch up. `unread` has the earliest offset of each partition with none committed."""
+
+
+class Sources(Protocol):
+    """The topics being read. aiokafka knows them by name alone, which a new topic can take."""
+
+    @property
+    def ids(self) -> Mapping[str, str]:
+        """Each topic's id, by name."""
+
+    async def verify(self) -> None:
+        """Raise unless the names still stand for those ids."""
