@@ -19,7 +19,7 @@ OVERRIDES = {
     BatchApp: "_crash _new_transport _create_directories",
     BatchConsumer: "getmany perform_seek resume_flow stop_flow _new_consumer_thread _add_gap "
     "force_commit",
-    FetchingThread: "_create_worker_consumer",
+    FetchingThread: "_create_worker_consumer on_thread_stop",
 }
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from aiokafka import TopicPartition
@@ -39,6 +40,11 @@ class FetchingThread(AIOKafkaConsumerThread):
         # A round costs a transaction for each partition, so let the broker gather a trickle.
         consumer._fetch_max_wait_ms, consumer._fetch_min_bytes = 100, 1 << 18
         return consumer
+
+    async def on_thread_stop(self) -> None:
+        # Closing cancels a fetch that is waiting to retry, and aiokafka lets that escape.
+        with suppress(asyncio.CancelledError):
+            await super().on_thread_stop()
 
     async def stands(self, generation: int) -> bool:
         """Ask the broker whether this generation of the group is still the current one."""
