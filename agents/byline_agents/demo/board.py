@@ -13,10 +13,14 @@ _OTHER_LINES = 8
 
 
 class Board:
-    def __init__(self, addresses: list[Address]) -> None:
-        self._addresses = addresses
+    def __init__(self, addresses: list[Address], expected: int) -> None:
+        self._addresses, self._expected = addresses, expected
         self._heard: dict[str, list[Update]] = {address.name: [] for address in addresses}
         self.updates = 0
+
+    @property
+    def is_complete(self) -> bool:
+        return self.updates >= self._expected
 
     def hear(self, updates: list[Update]) -> None:
         for update in updates:

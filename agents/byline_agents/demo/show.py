@@ -40,17 +40,17 @@ def run() -> None:
     model = _train(training)
 
     stdout.print("2. Starting a broker and a worker")
-    board = Board(held_out)
     rounds = [
         batch(address.post(sentence) for address in held_out if sentence < len(address.sentences))
         for sentence in range(_SENTENCES)
     ]
+    board = Board(held_out, _expected(model, rounds))
     with TemporaryDirectory(prefix="byline-demo-") as folder, embedded() as (cluster, topics):
         worker = Worker(cluster, topics, model, Path(folder), emit=Emit.EVERY)
         stdout.print(f"3. Streaming {len(held_out)} addresses by presidents it has not seen\n")
         run_until_signal(partial(_perform, worker, rounds, board))
 
-    if board.updates < _expected(model, rounds):
+    if not board.is_complete:
         raise KeyboardInterrupt
     stdout.print("\nLabelled right, in two bytes of state each:")
     for sentences in (1, 5, _SENTENCES):
@@ -79,7 +79,7 @@ async def _perform(worker: Worker, rounds: list[Posts], board: Board, stop: asyn
         jobs = [
             asyncio.ensure_future(worker.run(stop)),
             loop.run_in_executor(threads, publish, worker.cluster, worker.topics.posts.name, feed),
-            loop.run_in_executor(threads, _watch, worker, rounds, board, stop.is_set),
+            loop.run_in_executor(threads, _watch, worker, board, stop.is_set),
         ]
         await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
         stop.set()
@@ -95,10 +95,9 @@ def _paced(rounds: list[Posts], board: Board, stopped: Callable[[], bool]) -> It
         time.sleep(_PAUSE)
 
 
-def _watch(worker: Worker, rounds: list[Posts], board: Board, stopped: Callable[[], bool]) -> None:
-    expected = _expected(worker.model, rounds)
+def _watch(worker: Worker, board: Board, stopped: Callable[[], bool]) -> None:
     with Live(board, console=stdout, refresh_per_second=8):
         for updates in subscribe(worker.cluster, worker.topics.labels):
             board.hear(updates)
-            if board.updates >= expected or stopped():
+            if board.is_complete or stopped():
                 return

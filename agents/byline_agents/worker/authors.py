@@ -39,9 +39,11 @@ class Authors:
         await self._each(lambda partition: partition.restore(lambda: self._closing))
         # Kafka forgets an idle group's offsets after a week, just as it forgets the posts.
         for each, earliest in unread.items():
+            if each.topic != self._topics.posts.name:
+                continue
             source = self._topics.posts.source(each.partition)
             last = max((mine.mark(source) for mine in self._partitions.values()), default=-1)
-            if each.topic == self._topics.posts.name and 0 <= last < earliest - 1:
+            if 0 <= last < earliest - 1:
                 raise expired(self._cluster.app, each, last + 1)
         log.info("ready, with partitions %s", sorted(self._partitions))
 
