@@ -38,6 +38,12 @@ def broker():
         yield address
 
 
+@pytest.fixture(scope="session")
+def java():
+    if not brokers.has_java():
+        missing("needs an Apache Kafka of its own: install Java 17 and Maven")
+
+
 @pytest.fixture
 def app(broker, tmp_path):
     with closing(Application(broker, tmp_path)) as application:

@@ -1,4 +1,4 @@
-"""A partition's commit on Apache Kafka, with a failure between each two of its steps."""
+"""A partition's commit and recovery on Apache Kafka, with no worker around it."""
 
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -9,14 +9,17 @@ import pytest
 from byline import updates
 from byline.choices import Emit
 from byline.errors import BylineError
-from byline.replay import Labeller
+from byline.replay import InMemory, Labeller
 from byline.tally import Tally
 from byline_agents.kafka.topics import ensure_topics
 from byline_agents.runtime import Batch
+from byline_agents.worker import replicas as replicas_module
 from byline_agents.worker import wire
 from byline_agents.worker.partition import Partition
-from tests.support.application import by_author
+from byline_agents.worker.replicas import Replicas
 from tests.support.synthetic import batch_of
+
+ANN = "new-7"
 
 
 class CrashError(Exception):
@@ -25,14 +28,19 @@ class CrashError(Exception):
 
 @pytest.fixture
 def take_over(app, model):
+    """Start as a new owner would, in a folder that any earlier one has let go of."""
     ensure_topics(app.cluster, app.topic, 1)
+    opened = {}
 
     def take_over(folder):
-        partition = Partition(
-            app.cluster, 0, app.folder / folder, Tally(model.layout(), Emit.EVERY)
-        )
-        partition.fence()
-        partition.restore(lambda: False)
+        if folder in opened:
+            opened[folder].close()
+        (app.folder / folder).mkdir(exist_ok=True)
+        replicas = opened[folder] = Replicas(app.cluster, app.folder / folder)
+        replicas.hold({0})
+        tally = Tally(model.layout(), Emit.EVERY)
+        partition = Partition(app.cluster, 0, "evidence/0", replicas[0], tally)
+        replicas.catch_up([0], lambda: False)
         return partition
 
     return take_over
@@ -40,41 +48,62 @@ def take_over(app, model):
 
 @pytest.fixture
 def tally(model, stream):
-    def tally(partition, *spans):
-        """Commit one batch, with a record of evidence for each span of the stream."""
-        parcels = [
-            wire.Parcel("posts/0", np.arange(*span), model.weigh(batch_of(stream[slice(*span)])))
-            for span in spans
-        ]
-        records = [SimpleNamespace(value=value) for each in parcels for value in wire.pack(each)]
-        partition.commit(*partition.tally(Batch("evidence", 0, records, lambda: None)))
+    log = []
+
+    def pack(content):
+        if isinstance(content, str):
+            return wire.Erasure(content).pack()
+        evidence = model.weigh(batch_of(stream[slice(*content)]))
+        return next(wire.pack(wire.Parcel("posts/0", np.arange(*content), evidence)))
+
+    def tally(partition, *contents, again=0):
+        """Commit one batch: the last few records again, then spans of the stream and erasures."""
+        start = len(log) - again
+        for content in contents:
+            log.append(SimpleNamespace(offset=len(log), value=pack(content)))
+        partition.commit(partition.tally(Batch("evidence", 0, log[start:], lambda: None)))
 
     return tally
 
 
 @pytest.fixture
-def expected(model, stream):
-    due = Labeller(model, emit=Emit.EVERY).update(batch_of(stream[:900]))
-    return by_author(updates.encode(update).decode() for update in due)
+def expect(model, stream):
+    def expect(*contents):
+        """Each author's records on the labels topic, and the states at the end."""
+        states, records = InMemory(), {}
+        labeller = Labeller(model, emit=Emit.EVERY, store=states)
+        for content in contents:
+            if not isinstance(content, str):
+                for update in labeller.update(batch_of(stream[slice(*content)])):
+                    records.setdefault(update.author, []).append(updates.encode(update).decode())
+            elif states.pop(content.encode(), None):
+                records[content].append(None)
+        return records, {author: state for author, state in states.items() if state}
+
+    return expect
 
 
-def test_evidence_that_arrives_again_counts_once(app, take_over, tally, expected):
+def held(partition):
+    return dict(partition._replica.table.items())
+
+
+def test_evidence_that_arrives_again_counts_once(app, take_over, tally, expect):
     partition = take_over("a")
     tally(partition, (0, 300), (200, 400))
     tally(partition, (0, 400))
-    tally(partition, (350, 900), (0, 10))
-    assert app.updates() == expected
+    tally(partition, (350, 900), (0, 10), again=2)
+    assert (app.updates(), app.states()) == expect((0, 900))
 
 
 @pytest.mark.parametrize("folder", ["a", "elsewhere"])
 @pytest.mark.parametrize("step", ["commit", "table"])
 def test_a_crash_before_a_step_loses_and_repeats_nothing(
-    app, take_over, tally, expected, step, folder
+    app, take_over, tally, expect, step, folder
 ):
     partition = take_over("a")
-    tally(partition, (0, 300))
+    tally(partition, (0, 900))
     if step == "table":
-        partition._table.write = Mock(side_effect=CrashError)
+        partition._replica.apply = Mock(side_effect=CrashError)
     else:
         producer = partition._producer
 
@@ -84,18 +113,62 @@ def test_a_crash_before_a_step_loses_and_repeats_nothing(
 
         partition._producer = Mock(wraps=producer, commit_transaction=crash)
     with pytest.raises(CrashError):
-        tally(partition, (300, 600))
-    partition.close()
-    tally(take_over(folder), (300, 900))
-    assert app.updates() == expected
+        tally(partition, ANN, (900, 2000))
+    tally(partition := take_over(folder), (900, 3000), again=2)
+    assert (app.updates(), held(partition)) == expect((0, 900), ANN, (900, 3000))
 
 
-def test_an_old_owner_cannot_write_and_its_stale_folder_catches_up(app, take_over, tally, expected):
+def test_an_old_owner_cannot_write_and_its_stale_folder_catches_up(app, take_over, tally, expect):
     old = take_over("a")
     tally(old, (0, 300))
     tally(take_over("b"), (300, 600))
     with pytest.raises(BylineError, match="cannot commit partition 0"):
         tally(old, (300, 700))
-    old.close()
-    tally(take_over("a"), (300, 900))
-    assert app.updates() == expected
+    tally(partition := take_over("a"), (300, 900))
+    assert (app.updates(), held(partition)) == expect((0, 900))
+
+
+def test_an_erasure_has_its_place_among_the_posts_and_happens_once(app, take_over, tally, expect):
+    contents = (0, 900), ANN, "nobody", (900, 2000), ANN, ANN, "new-8", (2000, 3000)
+    partition = take_over("a")
+    tally(partition, *contents[:4])
+    tally(partition, *contents[4:], again=3)
+    tally(partition, (0, 2500), again=8)
+    records, states = expect(*contents)
+    assert records[ANN].count(None) == 2
+    assert (app.updates(), app.states(), held(take_over("b"))) == (records, states, states)
+
+
+@pytest.mark.parametrize("tombstones_remain", [True, False])
+def test_a_compacted_changelog_brings_no_erased_author_back(
+    app, take_over, tally, expect, caplog, tombstones_remain
+):
+    tally(take_over("stale"), (0, 900))
+    partition = take_over("a")
+    for start in range(900, 3000, 300):
+        tally(partition, (start, start + 300))
+    tally(partition, ANN)
+    app.compact(app.cluster.changelog, keep_tombstones=tombstones_remain)
+    _, states = expect((0, 3000), ANN)
+    for folder in ("stale", "new", "a", "stale", "new"):
+        assert held(take_over(folder)) == states
+    assert caplog.text.count("rebuilding partition 0") == (0 if tombstones_remain else 1)
+
+
+def test_a_folder_ahead_of_the_changelog_is_a_loss_to_report(app, take_over, tally):
+    tally(partition := take_over("a"), (0, 300))
+    partition._replica.table.write({b"\xffchangelog offset": b"99999"})
+    with pytest.raises(BylineError, match="Kafka has lost records"):
+        take_over("a")
+
+
+def test_a_table_that_is_no_longer_held_is_deleted_in_time(app, monkeypatch):
+    replicas = Replicas(app.cluster, app.folder)
+    replicas.hold({0, 1, 2})
+    replicas.hold({0})
+    replicas.tidy()
+    assert sorted(path.name for path in app.folder.iterdir()) == ["0", "1", "2"]
+    replicas.hold({0, 2})
+    monkeypatch.setattr(replicas_module, "KEPT", 0)
+    replicas.tidy()
+    assert sorted(path.name for path in app.folder.iterdir()) == ["0", "2"]

@@ -14,7 +14,7 @@ from byline import model_file
 from byline.choices import Codec
 from byline.explain import explain
 from byline_agents.kafka.topics import ensure_topics
-from byline_agents.worker.table import Table
+from byline_agents.worker.replica import Replica
 from tests.support.application import by_author
 
 V1 = Path(__file__).parent / "stored" / "v1"
@@ -28,9 +28,9 @@ def test_a_model_opens_with_the_same_ngrams():
 
 
 def test_a_table_keeps_its_offset_under_the_same_key(tmp_path):
-    table = Table(tmp_path)
-    table.write({b"ann": b"\x80\x01"}, 42)
-    assert table.get([b"ann", b"\xffchangelog offset"]) == [b"\x80\x01", b"42"]
+    replica = Replica(tmp_path)
+    replica.table.write({b"ann": b"\x80\x01", b"\xffchangelog offset": b"42"})
+    assert (replica.offset, replica.missed_an_erasure) == (42, False)
 
 
 @pytest.mark.parametrize("codec", Codec)

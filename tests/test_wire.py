@@ -54,4 +54,4 @@ def test_evidence_for_other_attributes_or_in_a_later_format_is_refused(model):
     with pytest.raises(ValueError, match="reshape"):
         wire.unpack(record, 2)
     with pytest.raises(ValueError, match="format is unknown"):
-        wire.unpack(b"\x02" + record[1:], 1)
+        wire.unpack(b"\x03" + record[1:], 1)

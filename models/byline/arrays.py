@@ -1,6 +1,7 @@
 """Array types, and the decorator for the loops that run over them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -25,8 +26,10 @@ def compiled(function: _Function) -> _Function:
     The function cannot allocate, so callers pass in its output arrays. That spares it reference
     counting, which would cost an atomic operation for each array in each call.
     """
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-    return cast(_Function, jit(function))
+    jit = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
+    with suppress(RuntimeError):  # with no folder that it may write to, compile on every run
+        jit.enable_caching()
+    return cast(_Function, jit)
 
 
 def offsets_of(lengths: NDArray[Any]) -> Ints:

@@ -1,9 +1,10 @@
-"""Output files that appear whole or not at all."""
+"""Files that appear whole or not at all, and that one process writes at a time."""
 
+import fcntl
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,30 +13,45 @@ from byline.errors import BylineError
 STDOUT = Path("-")
 
 
+def is_stream(path: Path) -> bool:
+    """Whether it is stdout, a pipe or a device, which cannot be swapped for a finished file."""
+    return path == STDOUT or (path.exists() and not path.is_file())
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write a file that takes the place of `path` only if the block succeeds."""
-    if path == STDOUT:
-        yield sys.stdout.buffer
-        return
-    if path.exists() and not path.is_file():  # a pipe or a device cannot be swapped
-        with path.open("wb") as file:
-            yield file
+    if is_stream(path):
+        with nullcontext(sys.stdout.buffer) if path == STDOUT else path.open("wb") as stream:
+            yield stream
         return
     target = path.resolve()
     if not target.parent.is_dir():
         raise BylineError(f"{path}: its folder does not exist; make it first")
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        with draft.open("wb") as file:
+    draft = target.with_name(f".{target.name}.draft")  # the next run reuses what a kill leaves
+    with locked(draft, f"{path}: another run is writing it; choose another name") as file:
+        try:
+            file.truncate()
             if target.exists():
                 draft.chmod(target.stat().st_mode)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+            draft.replace(target)
+        except BaseException:
+            draft.unlink(missing_ok=True)
+            raise
+
+
+@contextmanager
+def locked(path: Path, busy: str) -> Iterator[BinaryIO]:
+    """Open or create a file, which no other process can lock until the block or this one ends."""
+    with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "r+b") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BylineError(busy) from None
+        yield file
 
 
 def check_apart(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:

@@ -1,51 +1,65 @@
-"""Replay: weigh and tally in one process, with the states in memory."""
+"""Replay: weigh and tally in one process."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from byline.choices import Codec, Emit
 from byline.model import Model
 from byline.posts.batch import Posts
-from byline.tally import Tally
+from byline.tally import Changes, Tally
 from byline.updates import Update, evidence_of, verdicts
 
 Columns = list[list[Any]]
 _CHUNK = 50_000
 
 
+class Store(Protocol):
+    """Where a replay keeps its states. An author with no evidence has an empty one."""
+
+    def enrol(self, authors: list[bytes]) -> list[bytes | None]:
+        """Their states. Those who are new are from now on among the items."""
+
+    def update(self, changes: Changes, /) -> None: ...
+
+    def items(self) -> Iterable[tuple[bytes, bytes | None]]: ...
+
+
+class InMemory(dict[bytes, bytes | None]):
+    def enrol(self, authors: list[bytes]) -> list[bytes | None]:
+        return list(map(self.setdefault, authors))
+
+
 class Labeller:
     """Labels the authors of the posts that it is given, exactly as the worker would."""
 
     def __init__(
-        self, model: Model, codec: Codec | None = None, emit: Emit | None = Emit.CHANGES
+        self,
+        model: Model,
+        codec: Codec | None = None,
+        emit: Emit | None = Emit.CHANGES,
+        store: Store | None = None,
     ) -> None:
         self._model = model
         self._tally = Tally(model.layout(codec), emit)
-        self._states: dict[bytes, bytes | None] = {}  # None: seen, but with no evidence yet
+        self._store: Store = InMemory() if store is None else store
         self.attributes = self._tally.layout.attributes
 
-    def __len__(self) -> int:
-        return len(self._states)
-
     def update(self, posts: Posts) -> list[Update]:
-        changes, updates = self._tally.apply(self._model.weigh(posts), self._enrol)
-        self._states.update(changes)
+        changes, updates = self._tally.apply(self._model.weigh(posts), self._store.enrol)
+        self._store.update(changes)
         return updates
 
-    def _enrol(self, authors: list[bytes]) -> list[bytes | None]:
-        return list(map(self._states.setdefault, authors))
-
     def results(self) -> Iterator[Columns]:
-        """Authors in order of appearance, some at a time.
+        """Authors in the store's order, some at a time.
 
         The columns are the author, each attribute's label and probability, and the evidence.
         """
-        coder, authors, stored = self._tally.coder, iter(self._states), iter(self._states.values())
-        while names := list(map(bytes.decode, islice(authors, _CHUNK))):
-            states = coder.load(list(islice(stored, _CHUNK)))
+        coder, items = self._tally.coder, iter(self._store.items())
+        while chunk := dict(islice(items, _CHUNK)):
+            states = coder.load(list(chunk.values()))
             means, counts = coder.read(states)
             labels: Columns = []
             for attribute, log_odds in zip(self.attributes, means.T, strict=True):
@@ -55,4 +69,4 @@ class Labeller:
                 evidence[row] = 0
                 for column in labels:
                     column[row] = None
-            yield [names, *labels, evidence]
+            yield [list(map(bytes.decode, chunk)), *labels, evidence]

@@ -1,6 +1,6 @@
 """The tally: evidence and stored states in, new states and updates out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
 
 import numpy as np
@@ -10,7 +10,7 @@ from byline.evidence import Evidence
 from byline.state.coder import Coder
 from byline.state.fold import Trace, fold
 from byline.state.layout import Layout
-from byline.updates import Update, evidence_of, labels_of
+from byline.updates import Standing, Update, evidence_of, labels_of
 
 Lookup = Callable[[list[bytes]], Sequence[bytes | None]]
 Changes = dict[bytes, bytes]
@@ -35,6 +35,14 @@ class Tally:
         outcomes = zip(authors, stored, self.coder.dump(states), states.known.tolist(), strict=True)
         changes = {author: new for author, old, new, known in outcomes if known and new != old}
         return changes, self._updates(evidence, trace) if self._emit else []
+
+    def standing(self, author: str, state: bytes | None) -> Standing | None:
+        return self.standings([author.encode()], [state])[0] if state else None
+
+    def standings(self, authors: Iterable[bytes], states: Sequence[bytes]) -> list[Standing]:
+        means, counts = self.coder.read(self.coder.load(states))
+        labels = labels_of(self.layout.attributes, means)
+        return list(map(Standing, map(bytes.decode, authors), labels, evidence_of(counts)))
 
     def _updates(self, evidence: Evidence, trace: Trace) -> list[Update]:
         due = np.flatnonzero(trace.due if self._emit is Emit.CHANGES else evidence.scores.counts)

@@ -14,10 +14,15 @@ class Label(msgspec.Struct, gc=False):
     probability: float
 
 
-class Update(msgspec.Struct, gc=False):
+class Standing(msgspec.Struct, gc=False):
+    """What an author's state says, which is what a lookup gives."""
+
     author: str
     labels: dict[str, Label]
     evidence: int
+
+
+class Update(Standing, gc=False):
     model: str
     post: str | None
     time: str | None

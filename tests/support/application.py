@@ -5,13 +5,15 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 import uuid
 from collections import defaultdict
+from contextlib import closing
 from functools import cached_property
+from http.client import HTTPConnection, HTTPException
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, IsolationLevel, TopicPartition
-from confluent_kafka.admin import OffsetSpec
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, OffsetSpec
+from prometheus_client.parser import text_string_to_metric_families
 
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.reading import read
@@ -50,6 +52,7 @@ def wait_until(condition, seconds=120, interval=0.1):
 class Worker:
     def __init__(self, command, log):
         self.port, self._log = free_port(), log
+        self.address = f"127.0.0.1:{self.port}"
         with log.open("w") as file:
             arguments = [*map(str, command), "--port", str(self.port)]
             self.process = subprocess.Popen(arguments, stdout=file, stderr=file, cwd=log.parent)
@@ -58,12 +61,31 @@ class Worker:
     def log(self):
         return self._log.read_text()
 
-    def status(self, route):
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    def get(self, route, **headers):
+        """The status and the body, or two Nones."""
         try:
-            return opener.open(f"http://127.0.0.1:{self.port}{route}", timeout=5).status
-        except OSError as error:
-            return getattr(error, "code", None)
+            with closing(HTTPConnection("127.0.0.1", self.port, timeout=10)) as connection:
+                connection.request("GET", route, headers=headers)
+                response = connection.getresponse()
+                return response.status, response.read().decode()
+        except (OSError, HTTPException):
+            return None, None
+
+    def status(self, route):
+        return self.get(route)[0]
+
+    def metrics(self):
+        """Each sample's value, by its name and then its labels' values."""
+        families = text_string_to_metric_families(self.get("/metrics")[1] or "")
+        samples = (sample for family in families for sample in family.samples)
+        return {(each.name, *each.labels.values()): each.value for each in samples}
+
+    def roles(self):
+        """How many partitions it owns and stands by for, once it is ready."""
+        found = self.metrics()
+        if found.get(("byline_ready",)):
+            return found["byline_partitions", "owner"], found["byline_partitions", "standby"]
+        return None
 
     def is_running(self):
         return self.process.poll() is None
@@ -97,6 +119,15 @@ class Application:
         self.options = ["--broker", broker, "--app", self.name]
         self.workers = []
 
+    def run(self, command, *arguments, **options):
+        return byline(command, *self.options, *arguments, **options)
+
+    def hasten(self, session=3):
+        """The options of a worker whose partitions move soon after it is killed."""
+        path = self.folder / "hasty.properties"
+        path.write_text(f"session.timeout.ms={session * 1000}\n")
+        return "--kafka-config", path
+
     def publish(self, *arguments, **options):
         return byline("publish", *arguments, *self.options, "--topic", self.topic, **options)
 
@@ -111,7 +142,43 @@ class Application:
         return [record for batch in read(self.cluster, topic, starts) for record in batch]
 
     def updates(self):
-        return by_author(record.value().decode() for record in self.records(self.cluster.labels))
+        """Each author's records on the labels topic, in order; a tombstone is None."""
+        updates = defaultdict(list)
+        for record in self.records(self.cluster.labels):
+            updates[record.key().decode()].append(record.value() and record.value().decode())
+        return dict(updates)
+
+    def states(self):
+        """What the changelog holds for each author."""
+        latest = {record.key(): record.value() for record in self.records(self.cluster.changelog)}
+        return {key: value for key, value in latest.items() if value and key[0] != 0xFF}
+
+    def compact(self, topic, keep_tombstones=True):
+        """Have Kafka compact all that the topic holds now, and return once it has."""
+        settings = {"segment.ms": 100, "min.cleanable.dirty.ratio": 0}
+        self.configure(topic, settings | ({} if keep_tombstones else {"delete.retention.ms": 1}))
+        producer = self.cluster.producer({})
+
+        def is_compacted():
+            # Only a new record closes a segment, and only a closed segment is cleaned.
+            for _, partition in self.ends(topic):
+                producer.produce(topic, b"0", b"\xfffiller", partition=partition)
+            producer.flush()
+            records = [each for each in self.records(topic) if each.key() != b"\xfffiller"]
+            keys = {(each.partition(), each.key()) for each in records}
+            tombstones = any(each.value() is None for each in records)
+            return len(keys) == len(records) and (keep_tombstones or not tombstones)
+
+        wait_until(is_compacted, interval=0.3)
+        self.configure(topic, {"segment.ms": 10**9, "delete.retention.ms": 10**8})
+
+    def configure(self, topic, settings):
+        entries = [
+            ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
+            for name, value in settings.items()
+        ]
+        resource = ConfigResource("topic", topic, incremental_configs=entries)
+        self.cluster.admin.incremental_alter_configs([resource])[resource].result()
 
     def ends(self, topic):
         found = describe(self.cluster, topic)

@@ -1,18 +1,24 @@
 """Apache Kafka for tests: in a container where Docker answers, and else from Maven's jars."""
 
+import random
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
 ROOT = Path(__file__).parents[2]
 IMAGE = "confluentinc/cp-kafka:7.9.0"
+# So that tests need not wait long for a session to end or a topic to be compacted.
+QUICK = {"group.min.session.timeout.ms": 1000, "log.cleaner.backoff.ms": 300}
+_random = random.SystemRandom()
 
 
 class NoBrokerError(Exception):
@@ -20,8 +26,11 @@ class NoBrokerError(Exception):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """One below the range of outgoing connections, so that none takes it while it is unused."""
+    while True:
+        port = _random.randrange(10_000, 20_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def docker_answers():
@@ -33,11 +42,15 @@ def docker_answers():
         return False
 
 
+def has_java():
+    return bool(shutil.which("java") and shutil.which("mvn"))
+
+
 def any_broker():
     """A context manager that gives a broker's address."""
     if docker_answers():
         return container_broker()
-    if shutil.which("java") and shutil.which("mvn"):
+    if has_java():
         return local_broker()
     raise NoBrokerError("needs Apache Kafka: install Docker, or Java 17 and Maven")
 
@@ -50,6 +63,8 @@ def container_broker():
     container.with_env("KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR", "1")
     container.with_env("KAFKA_TRANSACTION_STATE_LOG_MIN_ISR", "1")
     container.with_env("KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS", "0")
+    for name, value in QUICK.items():
+        container.with_env("KAFKA_" + name.upper().replace(".", "_"), str(value))
     container.with_bind_ports(container.port, ("127.0.0.1", free_port()))
     with container:
         yield container.get_bootstrap_server()
@@ -57,23 +72,44 @@ def container_broker():
 
 @contextmanager
 def local_broker():
-    port = free_port()
-    address = f"127.0.0.1:{port}"
-    with tempfile.TemporaryFile("w+") as log:
-        command = [ROOT / "deploy/local-kafka/run", str(port)]
-        node = subprocess.Popen(command, stdout=log, stderr=log)
+    with local_node() as node:
+        yield node.address
+
+
+@contextmanager
+def local_node(settings=None, port=None):
+    with tempfile.TemporaryDirectory(prefix="byline-kafka.") as folder:
+        node = Node(Path(folder), port or free_port(), QUICK | (settings or {}))
         try:
-            admin = AdminClient({"bootstrap.servers": address, "log_level": 0})
-            deadline = time.monotonic() + 600  # the first run fetches the jars
-            while not _answers(admin):
-                if node.poll() is not None or time.monotonic() > deadline:
-                    log.seek(0)
-                    raise RuntimeError(f"Kafka did not start:\n{log.read()}")
-            del admin
-            yield address
+            node.start()
+            yield node
         finally:
-            node.terminate()
-            node.wait()
+            node.stop(signal.SIGKILL)
+
+
+class Node:
+    """One Apache Kafka node, which can be stopped and started again with its data."""
+
+    def __init__(self, folder, port, settings):
+        self.folder, self.port, self.address = folder, port, f"127.0.0.1:{port}"
+        lines = [f"{name}={value}\n" for name, value in settings.items()]
+        (folder / "more.properties").write_text("".join(lines))
+
+    def start(self):
+        command = [ROOT / "deploy/local-kafka/run", str(self.port), self.folder]
+        with (self.folder / "log").open("a") as log:
+            self._script = subprocess.Popen(command, stdout=log, stderr=log)
+        admin = AdminClient({"bootstrap.servers": self.address, "log_level": 0})
+        deadline = time.monotonic() + 600  # the first run fetches the jars
+        while not _answers(admin):
+            if self._script.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"Kafka did not start:\n{(self.folder / 'log').read_text()}")
+
+    def stop(self, how=signal.SIGTERM):
+        if self._script.poll() is None:
+            for java in psutil.Process(self._script.pid).children():
+                java.send_signal(how)
+            self._script.wait()
 
 
 def _answers(admin):

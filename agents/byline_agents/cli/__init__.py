@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from byline.errors import BylineError
-from byline_agents.cli import archives, streams
+from byline.errors import BylineError, explained
+from byline_agents.cli import archives, operations, streams, worker
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -19,8 +19,12 @@ for command in (
     archives.replay,
     archives.inspect,
     streams.publish,
-    streams.worker,
+    worker.worker,
     streams.watch,
+    operations.lookup,
+    operations.forget,
+    operations.seed,
+    operations.reset,
 ):
     app.command()(command)
 
@@ -48,8 +52,5 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="byline")
-    except BylineError as error:
-        sys.exit(f"byline: {error}")
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"byline: {place}{error.strerror or error}")
+    except (BylineError, OSError) as error:
+        sys.exit(f"byline: {explained(error)}")

@@ -1,7 +1,6 @@
 """The commands that need no broker."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +9,7 @@ import typer
 from byline.choices import Codec, Emit, Recipe
 from byline.errors import BylineError
 from byline.files import STDOUT, check_apart, replacing
-from byline_agents.cli.options import EmitRule, ModelFile, OtherCodec, Sources, option
+from byline_agents.cli.options import EmitRule, ModelFile, OtherCodec, ReplayState, Sources, option
 
 if TYPE_CHECKING:
     from byline.posts.batch import Posts
@@ -67,34 +66,14 @@ def replay(
     updates: Annotated[Path | None, option("updates", "Also write updates, as JSON Lines.")] = None,
     codec: OtherCodec = None,
     emit: EmitRule = Emit.CHANGES,
+    state_dir: ReplayState = None,
 ) -> None:
     """Label the authors of an archive, without Kafka."""
-    from byline import model_file, results
-    from byline.posts.reader import Reader
-    from byline.replay import Labeller
-    from byline.updates import encode_lines
-    from byline_agents.terminal import progress
+    from byline_agents.terminal.replay import run
 
     if out == updates == STDOUT:
         raise BylineError("with --updates on stdout, give --out a file")
-    reader, write_results = Reader(sources), results.writer_for(out)
-    check_apart([out, updates], [model, *reader.files])
-    labeller = Labeller(model_file.load(model), codec, emit if updates else None)
-    with ExitStack() as stack:
-        out_file = stack.enter_context(replacing(out))
-        updates_file = stack.enter_context(replacing(updates)) if updates else None
-        with progress.bars() as bars:
-            for posts in progress.reading(bars, reader):
-                due = labeller.update(posts)
-                if updates_file:
-                    updates_file.write(encode_lines(due))
-                    updates_file.flush()
-        if not reader.posts:
-            reader.check()  # with nothing to show, leave earlier results as they are
-        header = results.header_for([each.name for each in labeller.attributes])
-        write_results(out_file, header, labeller.results())
-    progress.say(f"{len(labeller):,} authors written to {'stdout' if out == STDOUT else out}")
-    reader.check()
+    run(sources, model, out, updates, codec, emit, state_dir)
 
 
 def inspect(

@@ -7,10 +7,13 @@ import typer
 
 from byline.choices import Codec, Emit
 
+BROKER, APP, TOPIC, PARTITIONS = "localhost:9092", "byline", "posts", 8
+STATE_DIR = Path("byline-state")
 
-def option(name: str, about: str, **settings: Any) -> Any:
+
+def option(name: str, about: str, variable: str = "", **settings: Any) -> Any:
     """An option that can also be given in a BYLINE_* variable."""
-    variable = "BYLINE_" + name.upper().replace("-", "_")
+    variable = variable or "BYLINE_" + name.upper().replace("-", "_")
     return typer.Option(f"--{name}", help=about, envvar=variable, **settings)
 
 
@@ -21,9 +24,21 @@ Sources = Annotated[
 ModelFile = Annotated[Path, option("model", "A file made by `byline train`.")]
 OtherCodec = Annotated[Codec | None, option("codec", "How state is kept; by default, as trained.")]
 EmitRule = Annotated[Emit, option("emit", "Send an update on changes, or for every post.")]
-Broker = Annotated[str, option("broker", "HOST:PORT, or several with commas between.")]
+# A variable of its own: where a worker's is set, `forget` must still act on the application.
+ReplayState = Annotated[
+    Path | None,
+    option("state-dir", "The folder that keeps a replay's states.", "BYLINE_REPLAY_STATE_DIR"),
+]
+WorkerState = Annotated[Path, option("state-dir", "Where a worker keeps its copy of the states.")]
+Token = Annotated[str | None, option("token", "The secret that lookups over HTTP need.")]
+Broker = Annotated[
+    str | None, option("broker", "HOST:PORT, or several with commas between.", show_default=BROKER)
+]
+KafkaConfig = Annotated[Path | None, option("kafka-config", "A properties file: TLS and SASL.")]
 App = Annotated[str, option("app", "The consumer group, and the start of its topics' names.")]
 Topic = Annotated[str, option("topic", "The posts topic.")]
 Partitions = Annotated[int, option("partitions", "For topics that must be created.", min=1)]
-
-BROKER, APP, TOPIC, PARTITIONS = "localhost:9092", "byline", "posts", 8
+ReplicationFactor = Annotated[
+    int | None,
+    option("replication-factor", "For those topics; by default 3, or all brokers.", min=1, max=99),
+]

@@ -2,21 +2,25 @@
 
 import logging
 import re
+import time
+from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from confluent_kafka import Consumer, KafkaException, Producer
-from confluent_kafka.admin import AdminClient
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
+from confluent_kafka.admin import AdminClient, ClusterMetadata  # type: ignore[attr-defined]
 
 from byline.errors import BylineError
+from byline_agents.kafka.properties import Properties
 
 PATIENCE = 60.0  # seconds to wait on a cluster that has answered before
 LARGEST_RECORD = 8_000_000
 _FIRST_CONTACT = 10.0
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
 _ADDRESS = re.compile(r"([\w.-]+|\[[0-9A-Fa-f:]+\])(:[0-5]?\d{1,4}|:6[0-5]\d{3})?", re.ASCII)
+_CLIENT_STATE = re.compile(r"^\S+/bootstrap: | \(after \d+ms in state .*")
 
 
 def check_name(name: str) -> str:
@@ -35,6 +39,8 @@ def reason(error: KafkaException) -> str:
 class Cluster:
     broker: str  # HOST:PORT, or several with commas between
     app: str
+    properties: Properties = field(default_factory=Properties)
+    replicas: int | None = None  # of the topics that are created
     has_admin: bool = True  # the embedded broker takes no administrative requests
 
     def __post_init__(self) -> None:
@@ -74,15 +80,36 @@ class Cluster:
     @cached_property
     def admin(self) -> AdminClient:
         """A client that has reached a broker."""
-        # The message below says all that its log would, once.
-        admin = AdminClient(self._settings({"log_level": 2}))
-        try:
-            admin.list_topics(timeout=_FIRST_CONTACT)
-        except KafkaException as error:
-            raise BylineError(
-                f"no Kafka broker answers at {self.broker} ({reason(error)}); check --broker"
-            ) from error
-        return admin
+        errors: deque[KafkaError] = deque(maxlen=20)
+        # The messages below say all that its log would, once.
+        admin = AdminClient(self._settings({"log_level": 2, "error_cb": errors.append}))
+        deadline, wait = time.monotonic() + _FIRST_CONTACT, 0.5
+        while True:
+            try:
+                admin.list_topics(timeout=wait)
+                return admin
+            except KafkaException as error:
+                admin.poll(0)
+                causes = {each.code(): each.str() for each in errors}
+                if cause := causes.get(KafkaError._AUTHENTICATION):
+                    problem = f"Kafka at {self.broker} refused the login"
+                    remedy = "sasl.username, sasl.password and sasl.mechanism"
+                elif cause := causes.get(KafkaError._SSL):
+                    problem = f"no TLS connection to {self.broker}"
+                    remedy = "security.protocol and the ssl.* settings"
+                elif (wait := min(2 * wait, deadline - time.monotonic())) < 0.1:
+                    problem = f"no Kafka broker answers at {self.broker}"
+                    cause = causes.get(KafkaError._TRANSPORT, reason(error))
+                    remedy = "--broker, and security.protocol"
+                else:
+                    continue
+                cause = _CLIENT_STATE.sub("", cause)
+                raise BylineError(
+                    f"{problem} ({cause}); check {remedy} in --kafka-config"
+                ) from error
+
+    def metadata(self) -> ClusterMetadata:
+        return self.admin.list_topics(timeout=PATIENCE)
 
     def producer(self, settings: Mapping[str, Any]) -> Producer:
         """A producer that keeps order, sends nothing twice, and partitions keys as Java does."""
@@ -95,10 +122,10 @@ class Cluster:
         }
         return Producer(self._settings({**defaults, **settings}))
 
-    def consumer(self) -> Consumer:
+    def consumer(self, group: str | None = None) -> Consumer:
         """A consumer of committed records that joins no group and commits no offset."""
         settings = {
-            "group.id": f"{self.app}.reader",  # librdkafka insists on a name
+            "group.id": group or f"{self.app}.reader",  # librdkafka insists on a name
             "enable.auto.commit": False,
             "isolation.level": "read_committed",
             "enable.partition.eof": True,
@@ -110,8 +137,9 @@ class Cluster:
 
     def _settings(self, particular: Mapping[str, Any]) -> dict[str, Any]:
         return {
-            "bootstrap.servers": self.broker,
             "client.id": self.app,
+            **self.properties.for_librdkafka,
+            "bootstrap.servers": self.broker,
             "allow.auto.create.topics": False,
             "enable.metrics.push": False,
             "socket.nagle.disable": True,

@@ -8,6 +8,10 @@ from byline.strings import Strings
 _SEED, _FACTOR, _MASK = 0x9747B28C, 0x5BD1E995, 0xFFFFFFFF
 
 
+def partition_of(key: str, partitions: int) -> int:
+    return int(partitions_of(Strings.of([key]), partitions)[0])
+
+
 def partitions_of(keys: Strings, partitions: int) -> Ints:
     hashes = np.empty(len(keys), np.int64)
     _murmur2_each(keys.data, keys.offsets, hashes)

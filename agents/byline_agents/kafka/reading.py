@@ -12,6 +12,14 @@ from byline_agents.kafka.cluster import PATIENCE, Cluster
 _BATCH = 10_000
 
 
+class OffsetError(BylineError):
+    """A partition does not have the offset that was asked for."""
+
+    def __init__(self, message: str, partition: int | None) -> None:
+        super().__init__(message)
+        self.partition = partition
+
+
 def read(
     cluster: Cluster, topic: str, starts: Mapping[int, int], follow: bool = False
 ) -> Generator[list[Message], None, None]:
@@ -31,9 +39,16 @@ def read(
                 elif error.code() == KafkaError._PARTITION_EOF:
                     unfinished.discard(message.partition())
                 else:
-                    raise BylineError(f"cannot read {topic}[{message.partition()}]: {error.str()}")
+                    raise _failure(topic, message.partition(), error)
             if messages:
                 heard = time.monotonic()
             elif unfinished and time.monotonic() - heard > PATIENCE:
                 raise BylineError(f"cannot read {topic}: no answer from {cluster.broker}")
             yield records
+
+
+def _failure(topic: str, partition: int | None, error: KafkaError) -> BylineError:
+    message = f"cannot read {topic}[{partition}]: {error.str()}"
+    if error.code() == KafkaError._AUTO_OFFSET_RESET:
+        return OffsetError(message, partition)
+    return BylineError(message)

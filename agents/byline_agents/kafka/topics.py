@@ -11,16 +11,19 @@ from confluent_kafka import (
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import NewTopic  # type: ignore[attr-defined]
+from confluent_kafka.admin import ConfigResource, NewTopic, ResourceType  # type: ignore[attr-defined]
 
 from byline.errors import BylineError
 from byline_agents.kafka.cluster import LARGEST_RECORD, PATIENCE, Cluster, check_name, reason
+
+AFRESH = "start afresh with `byline reset` or another --app"
 
 _HOUR = 3_600_000
 _FOR_EVER = {"cleanup.policy": "delete", "retention.ms": -1, "retention.bytes": -1}
 _COMPACTED = {
     "cleanup.policy": "compact",
     "max.compaction.lag.ms": 24 * _HOUR,
+    "delete.retention.ms": 24 * _HOUR,
     "segment.bytes": 64 << 20,
 }
 
@@ -45,6 +48,11 @@ class Topics(NamedTuple):
 def ensure_topics(cluster: Cluster, posts: str, partitions: int) -> Topics:
     """Create whichever of a worker's topics are missing."""
     source = ensure_posts_topic(cluster, posts, partitions)
+    return Topics(source, *ensure_own_topics(cluster, partitions))
+
+
+def ensure_own_topics(cluster: Cluster, partitions: int) -> tuple[Topic, Topic, Topic]:
+    """Create whichever of an application's are missing. Gives evidence, changelog and labels."""
     # Evidence never expires unread: `trim_evidence` removes it once it is tallied.
     evidence = ensure_topic(
         cluster, cluster.evidence, partitions, _FOR_EVER | {"segment.ms": _HOUR}
@@ -53,12 +61,22 @@ def ensure_topics(cluster: Cluster, posts: str, partitions: int) -> Topics:
     if changelog.partitions != evidence.partitions:
         raise BylineError(
             f"{changelog.name} has {changelog.partitions} partitions and {evidence.name} has "
-            f"{evidence.partitions}, but they must have the same; start afresh with another --app"
+            f"{evidence.partitions}, but they must have the same; {AFRESH}"
         )
     labels = ensure_topic(cluster, cluster.labels, evidence.partitions, _COMPACTED)
     ensure_topic(cluster, cluster.dead_letters, 1, {"max.message.bytes": LARGEST_RECORD})
     ensure_topic(cluster, cluster.layout, 1, _FOR_EVER)
-    return Topics(source, evidence, changelog, labels)
+    _check_compacted(cluster, changelog.name)
+    return evidence, changelog, labels
+
+
+def _check_compacted(cluster: Cluster, name: str) -> None:
+    (answer,) = cluster.admin.describe_configs([ConfigResource(ResourceType.TOPIC, name)]).values()
+    if (policy := answer.result()["cleanup.policy"].value) != "compact":
+        raise BylineError(
+            f"{name} has cleanup.policy={policy}, so quiet authors' states would expire; "
+            "set it to compact"
+        )
 
 
 def ensure_posts_topic(cluster: Cluster, name: str, partitions: int) -> Topic:
@@ -70,12 +88,13 @@ def ensure_posts_topic(cluster: Cluster, name: str, partitions: int) -> Topic:
 def ensure_topic(
     cluster: Cluster, name: str, partitions: int, settings: Mapping[str, object]
 ) -> Topic:
-    """Create a topic with up to three replicas, or leave it as it is if it exists."""
+    """Create a topic, or leave it as it is if it exists."""
     if topic := describe(cluster, check_name(name)):
         return topic
-    replicas = min(3, len(cluster.admin.list_topics(timeout=PATIENCE).brokers))
+    replicas = cluster.replicas or min(3, _count_brokers(cluster))
     config = {key: str(value) for key, value in settings.items()}
-    config["min.insync.replicas"] = str(max(replicas - 1, 1))
+    config["min.insync.replicas"] = str(2 if replicas > 2 else 1)
+    config["unclean.leader.election.enable"] = "false"
     new = NewTopic(name, partitions, replicas, config=config)
     try:
         cluster.admin.create_topics([new])[name].result()
@@ -88,6 +107,13 @@ def ensure_topic(
             raise BylineError(f"topic {name} was created, but the brokers do not list it")
         time.sleep(0.05)
     return topic
+
+
+def _count_brokers(cluster: Cluster) -> int:
+    """Those that are down count too, or a topic made in an outage would stay short of copies."""
+    metadata = cluster.metadata()
+    partitions = (each for topic in metadata.topics.values() for each in topic.partitions.values())
+    return len({*metadata.brokers, *(broker for each in partitions for broker in each.replicas)})
 
 
 def describe(cluster: Cluster, name: str) -> Topic | None:

@@ -1,17 +1,22 @@
 """A Faust app whose agents get batches, and which stops at the first failure."""
 
 import asyncio
+import logging
 import os
-import sys
+import uuid
 from collections.abc import AsyncIterable, Callable, Coroutine, Mapping
 from typing import Any, cast
 
 import faust
 from aiokafka.errors import KafkaError
 from faust.app import BootStrategy
+from faust.assignor import PartitionAssignor
 from faust.types import TP, AppT, Message, StreamT, TransportT
+from faust.types.auth import CredentialsT
 
 from byline.errors import BylineError
+from byline_agents.kafka.cluster import Cluster
+from byline_agents.kafka.properties import Properties
 from byline_agents.runtime.batch import Batch
 from byline_agents.runtime.consumer import BatchConsumer, BatchTransport
 from byline_agents.runtime.ports import Owner, Sources
@@ -19,6 +24,7 @@ from byline_agents.runtime.ports import Owner, Sources
 Agent = Callable[[AsyncIterable[Batch]], Coroutine[Any, Any, None]]
 
 _STOPPING_TIME = 20.0
+_FOR_EVER = 1e9
 
 
 class _Unchanged(faust.Schema[Any, Any]):
@@ -33,20 +39,28 @@ class _NoProducer(BootStrategy):
 class BatchApp(faust.App):
     BootStrategy = _NoProducer
 
-    def __init__(self, name: str, brokers: list[str], owner: Owner, sources: Sources) -> None:
+    def __init__(
+        self, cluster: Cluster, owner: Owner, sources: Sources, standbys: int, url: str | None
+    ) -> None:
+        properties = cluster.properties
         super().__init__(
-            name,
-            broker=[f"kafka://{address}" for address in brokers],
-            broker_client_id=name,
+            cluster.app,
+            broker=[f"kafka://{address}" for address in cluster.addresses],
+            broker_client_id=properties.values.get("client.id", cluster.app),
+            broker_credentials=_credentials(properties),
             broker_commit_interval=1.0,
-            broker_session_timeout=10.0,  # how long a killed worker's partitions stand still
-            broker_heartbeat_interval=1.0,
+            broker_session_timeout=properties.session_timeout,
+            broker_heartbeat_interval=min(properties.session_timeout / 5, 1.0),
+            # A worker that is recovering, or has no partitions, does not fetch; but it must stay.
+            broker_max_poll_interval=_FOR_EVER,
+            canonical_url=f"{url or 'none://none/'}#{uuid.uuid4()}",  # Faust tells workers by it
             consumer_auto_offset_reset="none",  # never skip records silently
             consumer_metadata_max_age_ms=30_000,
             topic_allow_declare=False,
             topic_disable_leader=True,
             web_enabled=False,
         )
+        self.assignor.replicas = standbys  # as a setting, 0 would switch to another assignor
         self._owner, self._batch_consumer.sources = owner, sources
         self._failure: BaseException | None = None
         self._failed = asyncio.Event()
@@ -61,6 +75,16 @@ class BatchApp(faust.App):
         """The offsets that the broker holds for this worker's partitions."""
         return self._batch_consumer.committed
 
+    @property
+    def lag(self) -> Mapping[TP, int]:
+        return self._batch_consumer.lag
+
+    def url_of(self, partition: TP) -> str:
+        """What the partition's owner gave as its `url`."""
+        topic, number = partition
+        workers = cast(PartitionAssignor, self.assignor).external_topic_distribution
+        return next((url for url, held in workers.items() if number in held.get(topic, ())), "")
+
     def add_agent(self, name: str, topic: str, agent: Agent, concurrency: int) -> None:
         async def guarded(stream: StreamT[Batch]) -> None:
             await self._guard(agent(stream))
@@ -72,7 +96,8 @@ class BatchApp(faust.App):
 
     async def run(self, stop: asyncio.Event, *chores: Coroutine[Any, Any, None]) -> None:
         """Work until `stop` or a failure; then finish the batches in hand and leave the group."""
-        tasks = [asyncio.create_task(self._guard(each)) for each in (self.start(), *chores)]
+        jobs = self.start(), self._keep_checking(), *chores
+        tasks = [asyncio.create_task(self._guard(job)) for job in jobs]
         endings = [asyncio.create_task(event.wait()) for event in (stop, self._failed)]
         await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
         stopping = asyncio.create_task(self._guard(self.stop()))
@@ -80,7 +105,7 @@ class BatchApp(faust.App):
         if not stopping.done():
             # Faust's threads cannot be cancelled, and a sudden end loses nothing.
             cause = self._failure or "Kafka does not answer, so the group was not left in order"
-            print(f"byline: {cause}", file=sys.stderr, flush=True)
+            logging.getLogger("byline").error("%s", cause)
             os._exit(1)
         for task in (*tasks, *endings):
             task.cancel()
@@ -103,6 +128,11 @@ class BatchApp(faust.App):
         except Exception as error:  # noqa: BLE001 - `run` raises it
             self._crash(error)
 
+    async def _keep_checking(self) -> None:
+        while not self.should_stop:
+            await self._batch_consumer.check_membership()
+            await asyncio.sleep(1)
+
     async def _take_over(self, *sender: Any, **signal: Any) -> None:
         await self._guard(self._batch_consumer.take_over(self._owner))
 
@@ -115,3 +145,15 @@ class BatchApp(faust.App):
 
     def _create_directories(self) -> None:
         """Faust keeps nothing on disk here."""
+
+
+def _credentials(properties: Properties) -> CredentialsT | None:
+    context, get = properties.ssl_context(), properties.values.get
+    if properties.uses("sasl"):
+        return faust.SASLCredentials(
+            username=get("sasl.username"),
+            password=get("sasl.password"),
+            mechanism=get("sasl.mechanism"),
+            ssl_context=context,
+        )
+    return faust.SSLCredentials(context) if context else None

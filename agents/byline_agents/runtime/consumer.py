@@ -38,6 +38,17 @@ class BatchConsumer(aiokafka.Consumer):
     def is_reading(self) -> bool:
         return self.flow_active and self._generation == self.app.consumer_generation_id
 
+    @property
+    def lag(self) -> dict[TP, int]:
+        """Records behind the end that each partition's last fetch saw."""
+        ends = {each: self._thread.end(self._generation, each) for each in self._finished}
+        return {each: max(end - self._finished[each], 0) for each, end in ends.items() if end >= 0}
+
+    async def check_membership(self) -> None:
+        """aiokafka tells only a fetch that the group has refused it, and no fetch would come."""
+        if self._thread._consumer and self._thread._consumer._coordinator:
+            await self._thread.call_thread(self._thread.check_errors)
+
     async def take_over(self, owner: Owner) -> None:
         """Get ready after a rebalance. Reading begins once Faust resumes the flow."""
         thread, generation = self._thread, self.app.consumer_generation_id
@@ -46,13 +57,14 @@ class BatchConsumer(aiokafka.Consumer):
         await self.sources.verify()
         if not await thread.call_thread(thread.stands, generation):
             return
-        await owner.fence(self.assignment())
+        await owner.fence(self.assignment(), self.app.assignor.assigned_standbys())
         # 2. If this worker froze meanwhile, it has just shut out the rightful owner.
         if not await thread.call_thread(thread.stands, generation):
             return
         # 3. Learn what earlier owners committed.
         self.committed, unread = await thread.call_thread(thread.starts, self.sources.ids)
         await owner.restore(unread)
+        unread = {each: max(at, self.sources.starts.get(each, 0)) for each, at in unread.items()}
         self._pending = generation, self.committed | unread
 
     def resume_flow(self) -> None:

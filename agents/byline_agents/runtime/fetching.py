@@ -56,6 +56,14 @@ class FetchingThread(AIOKafkaConsumerThread):
             await asyncio.sleep(0.1)
         return False
 
+    async def check_errors(self) -> None:
+        self._ensure_consumer()._coordinator.check_errors()
+
+    def end(self, generation: int, partition: TP) -> int:
+        """The offset that follows the committed records, or -1 before the first fetch."""
+        state = self._state(generation, partition)
+        return -1 if not state or state.lso is None else int(state.lso)
+
     async def starts(self, ids: Mapping[str, str]) -> tuple[dict[TP, int], dict[TP, int]]:
         """The assigned partitions' committed offsets, and the earliest of those with none.
 

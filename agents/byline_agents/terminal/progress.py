@@ -34,7 +34,9 @@ def reading(progress: Progress, reader: Reader) -> Iterator[Posts]:
         progress.update(bar, completed=reader.bytes_read, description=f"{reader.posts:,} posts")
         yield posts
     progress.remove_task(bar)
-    say(f"Read {reader.posts:,} posts; {reader.skipped:,} skipped as repeats, {reader.bad:,} bad")
+    counts = f"{reader.skipped:,} skipped as repeats, {reader.bad:,} bad"
+    before = f", {reader.counted_before:,} counted before" if reader.counted_before else ""
+    say(f"Read {reader.posts:,} posts; {counts}{before}")
     for example in reader.first_bad:
         say(f"  {example}")
 

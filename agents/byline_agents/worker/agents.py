@@ -28,6 +28,6 @@ async def tally(batches: AsyncIterable[Batch], authors: Authors) -> None:
     """Fold evidence into its authors' states, and commit those with the updates that are due."""
     async for batch in batches:
         partition = authors[batch.partition]
-        changes, updates = partition.tally(batch)
-        await asyncio.to_thread(partition.commit, changes, updates)
+        draft = partition.tally(batch)
+        await asyncio.to_thread(partition.commit, draft)
         batch.finish()

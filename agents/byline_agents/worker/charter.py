@@ -1,10 +1,11 @@
-"""The charter: what an application's stored states mean, fixed by its first worker.
+"""The layout topic: what was settled when an application began.
 
-It is the first record of the layout topic. A worker checks it before joining the group, so one
-with the wrong model stops without disturbing the others or writing anything.
+Its first record is the *charter*, which says what the stored states mean. A worker checks it
+before joining the group, so one with the wrong model stops without disturbing the others. *Notes*
+follow. Workers can write at the same moment, so each reads back, and the first record stands.
 """
 
-from contextlib import closing
+from typing import NamedTuple
 
 import msgspec
 from confluent_kafka import OFFSET_BEGINNING
@@ -14,7 +15,7 @@ from byline.state.layout import Layout
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.reading import read
 from byline_agents.kafka.sending import Sender
-from byline_agents.kafka.topics import Topics
+from byline_agents.kafka.topics import AFRESH, Topic, describe
 
 VERSION = 1  # of the charter, the changelog and the state folder
 
@@ -23,53 +24,113 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
-class Charter(_Versioned):
+class Charter(_Versioned, omit_defaults=True):
     partitions: int
     layout: Layout
     evidence: str  # the topic's id
     changelog: str
+    seeding: str | None = None  # names the run of `byline seed` that began the application
+
+    @classmethod
+    def of(cls, layout: Layout, evidence: Topic, changelog: Topic) -> "Charter":
+        return cls(VERSION, evidence.partitions, layout, evidence.id, changelog.id)
 
 
-def agree(cluster: Cluster, topics: Topics, layout: Layout) -> None:
-    """Raise unless this layout is the application's; make it so, if it has none."""
-    partitions = topics.evidence.partitions
-    ours = Charter(VERSION, partitions, layout, topics.evidence.id, topics.changelog.id)
-    if not (stored := _first_record(cluster)):
-        sender = Sender(cluster, linger_ms=0)
-        sender.send(cluster.layout, [(None, msgspec.json.encode(ours))], partition=0)
-        sender.flush()
-        stored = _first_record(cluster)  # another worker may have been quicker
-    standing = _decode(cluster, stored)
-    if standing.layout != layout:
+class Source(msgspec.Struct):
+    """A posts topic that workers have read."""
+
+    name: str
+    id: str
+    starts: list[int]  # the offset to begin at in each partition, where it is not the earliest
+
+
+class Note(msgspec.Struct, omit_defaults=True):
+    seeded: bool = False
+    source: Source | None = None
+
+
+class History(NamedTuple):
+    charter: Charter
+    notes: list[Note]
+
+    @property
+    def sources(self) -> list[Source]:
+        return [note.source for note in self.notes if note.source]
+
+
+def agree(cluster: Cluster, ours: Charter) -> History:
+    """Raise unless this charter fits the application's; make it so, if there is none."""
+    history = _read(cluster) or write(cluster, ours)
+    standing = _whole(cluster, history).charter
+    if standing.layout != ours.layout:
         raise BylineError(
             f"application {cluster.app} holds states for {standing.layout}, but this worker has "
-            f"{layout}; use a model and codec that match, or start afresh with another --app"
+            f"{ours.layout}; use a model and codec that match, or {AFRESH}"
         )
     if (standing.evidence, standing.changelog) != (ours.evidence, ours.changelog):
+        raise _deleted(cluster)
+    if standing.partitions != ours.partitions:
         raise BylineError(
-            f"{cluster.evidence} or {cluster.changelog} was deleted, and with it what application "
-            f"{cluster.app} had counted; start afresh with another --app"
+            f"{cluster.evidence} had {standing.partitions} partitions and now has "
+            f"{ours.partitions}, which parts authors from their states; {AFRESH}"
         )
-    if standing.partitions != partitions:
+    return history
+
+
+def find(cluster: Cluster) -> History | None:
+    return _read(cluster) if describe(cluster, cluster.layout) else None
+
+
+def require(cluster: Cluster) -> History:
+    """The history of an application that exists and has its states."""
+    if not (history := find(cluster)):
+        raise BylineError(f"there is no application {cluster.app} at {cluster.broker}; check --app")
+    for name, known in (
+        (cluster.evidence, history.charter.evidence),
+        (cluster.changelog, history.charter.changelog),
+    ):
+        if not (topic := describe(cluster, name)) or topic.id != known:
+            raise _deleted(cluster)
+    return _whole(cluster, history)
+
+
+def write(cluster: Cluster, record: Charter | Note) -> History:
+    sender = Sender(cluster, linger_ms=0)
+    sender.send(cluster.layout, [(None, msgspec.json.encode(record))], partition=0)
+    sender.flush()
+    if not (history := _read(cluster)):
+        raise BylineError(f"{cluster.layout} lost the record just written to it; try again")
+    return history
+
+
+def _whole(cluster: Cluster, history: History) -> History:
+    if history.charter.seeding and not any(note.seeded for note in history.notes):
         raise BylineError(
-            f"{cluster.evidence} had {standing.partitions} partitions and now has {partitions}, "
-            "which parts authors from their states; start afresh with another --app"
+            f"application {cluster.app} is not fully seeded; wait for `byline seed` to end, "
+            "or if it failed, run `byline reset` and seed again"
         )
+    return history
 
 
-def _first_record(cluster: Cluster) -> bytes:
-    with closing(read(cluster, cluster.layout, {0: OFFSET_BEGINNING})) as batches:
-        return next((records[0].value() or b"" for records in batches if records), b"")
+def _deleted(cluster: Cluster) -> BylineError:
+    return BylineError(
+        f"{cluster.evidence} or {cluster.changelog} was deleted, and with it what application "
+        f"{cluster.app} had counted; {AFRESH}"
+    )
 
 
-def _decode(cluster: Cluster, stored: bytes) -> Charter:
+def _read(cluster: Cluster) -> History | None:
+    batches = read(cluster, cluster.layout, {0: OFFSET_BEGINNING})
+    if not (values := [record.value() or b"" for records in batches for record in records]):
+        return None
     try:
-        if (version := msgspec.json.decode(stored, type=_Versioned).version) != VERSION:
+        if (version := msgspec.json.decode(values[0], type=_Versioned).version) != VERSION:
             raise BylineError(
                 f"application {cluster.app} has state format {version}, "
                 f"but this byline reads {VERSION}; upgrade byline"
             )
-        return msgspec.json.decode(stored, type=Charter)
+        notes = [msgspec.json.decode(value, type=Note) for value in values[1:]]
+        return History(msgspec.json.decode(values[0], type=Charter), notes)
     except msgspec.DecodeError as error:
         raise BylineError(
             f"{cluster.layout} is not byline's ({error}); use another --app"

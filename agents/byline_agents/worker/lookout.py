@@ -2,8 +2,10 @@
 
 import asyncio
 import time
+from collections.abc import Mapping
 
 from confluent_kafka import KafkaException
+from faust.types import TP
 
 from byline.errors import BylineError
 from byline_agents.kafka.cluster import PATIENCE, Cluster, reason
@@ -14,9 +16,10 @@ _SILENCE = 8.0  # seconds without an answer before the worker says it is not rea
 
 
 class Lookout:
-    def __init__(self, cluster: Cluster, topics: Topics) -> None:
+    def __init__(self, cluster: Cluster, topics: Topics, starts: Mapping[TP, int]) -> None:
         self._cluster, self._heard = cluster, time.monotonic()
         self.ids = {topic.name: topic.id for topic in topics}
+        self.starts = starts
 
     @property
     def is_in_touch(self) -> bool:

@@ -13,6 +13,7 @@ from byline_agents.kafka.murmur import partitions_of
 from byline_agents.kafka.sending import Sender
 from byline_agents.kafka.topics import Topics
 from byline_agents.runtime import Batch
+from byline_agents.worker import metrics
 from byline_agents.worker.wire import Parcel, pack
 
 log = logging.getLogger("byline")
@@ -43,10 +44,12 @@ class Outbox:
                 if record:
                     self._sender.send(self._cluster.evidence, [(None, record)], partition=target)
             self._sender.flush()
+        metrics.POSTS.inc(len(evidence))
         for row, cause in bad:
             self._send_dead_letter(batch, row, cause)
         if bad:
             self._sender.flush()
+            metrics.DEAD_LETTERS.inc(len(bad))
             log.warning(
                 "%d of %s[%d] went to %s; the first, at offset %d: %s",
                 *(len(bad), batch.topic, batch.partition, self._cluster.dead_letters),

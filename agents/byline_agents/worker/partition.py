@@ -1,123 +1,84 @@
-"""One partition of the authors: tallying its evidence exactly once.
+"""One partition of the authors, in the hands of its only writer."""
 
-Evidence can arrive twice. Beside the states, the table keeps a *mark* for each partition of
-posts: the highest offset tallied from it. States, marks and updates are committed together, so
-evidence at or below a mark has been counted, and evidence above it has not.
-"""
-
-from collections.abc import Callable
 from functools import partial
-from itertools import groupby
-from pathlib import Path
 
-import numpy as np
-from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, Producer
+from confluent_kafka import KafkaError, KafkaException, Message
 
-from byline import updates as update_format
 from byline.errors import BylineError
-from byline.evidence import Evidence
-from byline.tally import Changes, Tally
-from byline.updates import Update
+from byline.tally import Tally
+from byline.updates import Standing
 from byline_agents.kafka.cluster import PATIENCE, Cluster, reason
-from byline_agents.kafka.reading import read
 from byline_agents.kafka.sending import produce
 from byline_agents.runtime import Batch
-from byline_agents.worker.table import RESERVED, Table
-from byline_agents.worker.wire import Parcel, unpack
-
-_MARK = RESERVED + b"mark "
+from byline_agents.runtime.batch import Record
+from byline_agents.worker import metrics
+from byline_agents.worker.draft import Draft
+from byline_agents.worker.replica import Replica
+from byline_agents.worker.wire import Erasure, Parcel, unpack
 
 
 class Partition:
-    _producer: Producer
-
-    def __init__(self, cluster: Cluster, number: int, folder: Path, tally: Tally) -> None:
-        self._cluster, self._number, self._tally = cluster, number, tally
-        self._table = Table(folder)
-
-    def fence(self) -> None:
-        """Become the only writer: end any earlier owner's transaction, and refuse its next."""
-        settings = {"transactional.id": f"{self._cluster.changelog}-{self._number}"}
-        self._producer = self._cluster.producer(settings | {"retry.backoff.ms": 10})
-        self._producer.init_transactions(PATIENCE)
-
-    def restore(self, stopping: Callable[[], bool]) -> None:
-        """Bring the table up to the changelog's end, which stands still after `fence`."""
-        start = {self._number: self._table.offset or OFFSET_BEGINNING}
-        for records in read(self._cluster, self._cluster.changelog, start):
-            if stopping():
-                return
-            if records:
-                changes = {record.key() or b"": record.value() for record in records}
-                self._table.write(changes, _after(records[-1]))
+    def __init__(
+        self, cluster: Cluster, number: int, source: str, replica: Replica, tally: Tally
+    ) -> None:
+        """End any earlier owner's transaction, and refuse its next. `source` names the evidence."""
+        self._cluster, self._number, self._source = cluster, number, source
+        self._replica, self._tally = replica, tally
+        settings = {"transactional.id": f"{cluster.changelog}-{number}", "retry.backoff.ms": 10}
+        self._producer = cluster.producer(settings)
+        try:
+            self._producer.init_transactions(PATIENCE)
+        except KafkaException as error:
+            raise self._failure("take over", error) from error
 
     def mark(self, source: str) -> int:
-        """The highest offset tallied from a partition of posts, or -1."""
-        return int(self._table.get([_MARK + source.encode()])[0] or -1)
+        return Draft(self._replica.table, self._tally).mark(source)
 
-    def tally(self, batch: Batch) -> tuple[Changes, list[Update]]:
-        """What a batch of evidence would change, marks included. Nothing is written yet."""
-        changes: Changes = {}
-        updates: list[Update] = []
+    def standing(self, author: str) -> Standing | None:
+        return self._tally.standing(author, self._replica.table.get([author.encode()])[0])
 
-        def lookup(keys: list[bytes]) -> list[bytes | None]:
-            return list(map(changes.get, keys, self._table.get(keys)))
+    def tally(self, batch: Batch) -> Draft:
+        draft = Draft(self._replica.table, self._tally)
+        tallied = draft.mark(self._source)
+        if records := [record for record in batch.records if record.offset > tallied]:
+            draft.add([self._unpack(record) for record in records])
+            draft.advance(self._source, records[-1].offset)
+        return draft
 
-        fresh = []
-        for parcel in self._parcels(batch):
-            key = _MARK + parcel.source.encode()
-            rows = np.flatnonzero(
-                parcel.offsets > int(changes.get(key) or self.mark(parcel.source))
-            )
-            if len(rows):
-                fresh.append(parcel.take(rows).evidence)
-                changes[key] = b"%d" % parcel.offsets[-1]
-        for _, parts in groupby(fresh, lambda evidence: evidence.model):
-            states, due = self._tally.apply(Evidence.join(list(parts)), lookup)
-            changes |= states
-            updates += due
-        return changes, updates
-
-    def commit(self, changes: Changes, updates: list[Update]) -> None:
-        if not changes:
+    def commit(self, draft: Draft) -> None:
+        if not draft.changes:
             return
         producer, cluster, receipts = self._producer, self._cluster, list[Message]()
-        labels = [(update.author, update_format.encode(update)) for update in updates]
-        *states, last = changes.items()
-        try:
-            # 1. Write updates, states and marks in one transaction.
-            producer.begin_transaction()
-            produce(producer, cluster.labels, labels)
-            to_changelog = partial(produce, producer, cluster.changelog, partition=self._number)
-            to_changelog(states)
-            to_changelog([last], on_delivery=lambda error, record: receipts.append(record))
-            # 2. Commit it. From here on subscribers see the updates, and they will not recur.
-            producer.commit_transaction(PATIENCE)
-        except KafkaException as error:
-            raise BylineError(self._explain(error)) from error
-        # 3. Only now write the table. If that fails, `restore` catches it up.
-        self._table.write(changes, _after(receipts[0]))
-
-    def close(self) -> None:
-        self._table.close()
-
-    def _parcels(self, batch: Batch) -> list[Parcel]:
-        parcels = []
-        for record in batch.records:
+        *changes, last = draft.changes.items()
+        with metrics.COMMIT_TIME.time():
             try:
-                parcels.append(unpack(record.value or b"", self._tally.coder.scores))
-            except ValueError as error:
-                raise BylineError(
-                    f"{batch.topic}[{batch.partition}], offset {record.offset:,}: not evidence "
-                    f"({error}); only byline's workers may write to this topic"
-                ) from error
-        return parcels
+                # 1. Write updates, states and marks in one transaction.
+                producer.begin_transaction()
+                produce(producer, cluster.labels, draft.labels)
+                to_changelog = partial(produce, producer, cluster.changelog, partition=self._number)
+                to_changelog(changes)
+                to_changelog([last], on_delivery=lambda error, record: receipts.append(record))
+                # 2. Commit it. From here on subscribers see the updates, and they will not recur.
+                producer.commit_transaction(PATIENCE)
+            except KafkaException as error:
+                raise self._failure("commit", error) from error
+            # 3. Only now write the table. If that fails, it catches up from the changelog.
+            self._replica.apply(draft.changes, receipts[0], draft.tombstones)
+        metrics.UPDATES.inc(len(draft.labels) - draft.erasures)
+        metrics.ERASURES.inc(draft.erasures)
 
-    def _explain(self, error: KafkaException) -> str:
+    def _unpack(self, record: Record) -> Parcel | Erasure:
+        try:
+            return unpack(record.value or b"", self._tally.coder.scores)
+        except ValueError as error:
+            raise BylineError(
+                f"{self._cluster.evidence}[{self._number}], offset {record.offset:,}: not evidence "
+                f"({error}); only byline may write to this topic"
+            ) from error
+
+    def _failure(self, step: str, error: KafkaException) -> BylineError:
         fenced = error.args[0].code() == KafkaError._FENCED
         cause = "another worker has taken it over" if fenced else reason(error)
-        return f"cannot commit partition {self._number}: {cause}; restart this worker to go on"
-
-
-def _after(record: Message) -> int:
-    return (record.offset() or 0) + 1
+        return BylineError(
+            f"cannot {step} partition {self._number}: {cause}; restart this worker to go on"
+        )

@@ -1,30 +1,36 @@
 """Putting a worker together, running it, and taking it down."""
 
 import asyncio
-import fcntl
 import gc
 import logging
 import signal
-from collections.abc import Awaitable, Callable, Iterator
+import time
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 from confluent_kafka import KafkaException
 
 from byline.choices import Codec, Emit
-from byline.errors import BylineError
 from byline.model import Model
 from byline.tally import Tally
 from byline_agents.kafka.cluster import Cluster, reason
 from byline_agents.kafka.topics import Topics, trim_evidence
 from byline_agents.runtime import BatchApp
-from byline_agents.worker import agents, charter, probes
+from byline_agents.web.door import Door
+from byline_agents.web.lookups import Lookups
+from byline_agents.web.server import serving
+from byline_agents.worker import agents, charter, metrics, start
 from byline_agents.worker.authors import Authors
+from byline_agents.worker.charter import Charter
+from byline_agents.worker.folder import claimed
 from byline_agents.worker.lookout import Lookout
 from byline_agents.worker.outbox import Outbox
+from byline_agents.worker.replicas import Replicas
 
 log = logging.getLogger("byline")
 
@@ -40,34 +46,41 @@ class Worker:
     state_dir: Path
     codec: Codec | None = None
     emit: Emit = Emit.CHANGES
-    port: int | None = None
+    since: datetime | None = None
+    standbys: int = 1
+    door: Door | None = None
 
     async def run(self, stop: asyncio.Event) -> None:
         """Work until `stop` is set, or raise at the first failure."""
         cluster, topics, layout = self.cluster, self.topics, self.model.layout(self.codec)
-        charter.agree(cluster, topics, layout)
+        history = charter.agree(cluster, Charter.of(layout, topics.evidence, topics.changelog))
+        lookout = Lookout(cluster, topics, start.settle(cluster, topics, history, self.since))
         log.info("model %s: %s", self.model.name, layout)
+        metrics.MODEL.info({"model": self.model.name, "codec": layout.codec})
 
         async with AsyncExitStack() as stack:
-            # Named by the changelog's id, a folder cannot be mistaken for another cluster's.
-            folder = stack.enter_context(_locked(self.state_dir / topics.changelog.id))
-            authors = Authors(cluster, topics, folder, Tally(layout, self.emit))
-            stack.callback(authors.close)
+            folder = stack.enter_context(claimed(self.state_dir, cluster, topics.changelog))
+            replicas = stack.enter_context(closing(Replicas(cluster, folder)))
+            authors = Authors(cluster, topics, replicas, Tally(layout, self.emit))
             threads = stack.enter_context(ThreadPoolExecutor(3 * _CONCURRENCY))
             asyncio.get_running_loop().set_default_executor(threads)
             stack.callback(authors.interrupt)
 
-            lookout = Lookout(cluster, topics)
-            app = BatchApp(cluster.app, cluster.addresses, authors, lookout)
+            url = str(self.door.url) if self.door else None
+            app = BatchApp(cluster, authors, lookout, self.standbys, url)
             weigh = partial(agents.weigh, model=self.model, outbox=Outbox(cluster, topics))
             app.add_agent("weigh", topics.posts.name, weigh, _CONCURRENCY)
             tally = partial(agents.tally, authors=authors)
             app.add_agent("tally", topics.evidence.name, tally, _CONCURRENCY)
 
-            if self.port:
-                serving = probes.serving(self.port, lambda: app.is_ready and lookout.is_in_touch)
-                await stack.enter_async_context(serving)
-            await app.run(stop, lookout.keep_watch(), self._keep_trimming(app))
+            if self.door:
+                lookups = Lookups(app, authors, topics.evidence, self.door)
+                await stack.enter_async_context(
+                    serving(lookups, lambda: app.is_ready and lookout.is_in_touch)
+                )
+            chores = authors.stand_by(), self._keep_trimming(app), _keep_tidy(replicas)
+            await app.run(stop, lookout.keep_watch(), *chores)
+            replicas.tidy()
 
     async def _keep_trimming(self, app: BatchApp) -> None:
         while self.cluster.has_admin:
@@ -76,6 +89,14 @@ class Worker:
                 await asyncio.to_thread(trim_evidence, self.cluster, dict(app.committed))
             except KafkaException as error:
                 log.warning("cannot trim %s: %s", self.cluster.evidence, reason(error))
+
+
+async def _keep_tidy(replicas: Replicas) -> None:
+    """However many authors are erased, this takes at most a tenth of the time."""
+    while True:
+        started = time.monotonic()
+        await asyncio.to_thread(replicas.tidy)
+        await asyncio.sleep(2 + 9 * (time.monotonic() - started))
 
 
 def run_until_signal(job: Callable[[asyncio.Event], Awaitable[None]]) -> None:
@@ -90,16 +111,3 @@ def run_until_signal(job: Callable[[asyncio.Event], Awaitable[None]]) -> None:
     # Imports leave a great many objects, which the collector would walk again and again.
     gc.freeze()
     asyncio.run(main())
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[Path]:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BylineError(
-                f"{folder.parent} is in use by another worker; give each its own --state-dir"
-            ) from None
-        yield folder

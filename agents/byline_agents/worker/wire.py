@@ -1,4 +1,7 @@
-"""Evidence as Kafka records: a version byte, then columns in MessagePack."""
+"""Records of the evidence topic. The first byte gives the format of the rest.
+
+1 is evidence, as columns in MessagePack. 2 is an erasure: an author in UTF-8.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,7 +15,7 @@ from byline.state.fold import Scores
 from byline.state.layout import Prior
 from byline.strings import Strings
 
-VERSION = b"\x01"
+_EVIDENCE, _ERASURE = b"\x01", b"\x02"
 RECORD_LIMIT = 900_000  # bytes; a broker's default limit is a little over a million
 
 _Column = tuple[bytearray, bytearray]  # strings end to end, and the length of each
@@ -29,6 +32,13 @@ class Parcel(NamedTuple):
         if len(rows) == len(self.offsets):
             return self
         return Parcel(self.source, self.offsets[rows], self.evidence[rows])
+
+
+class Erasure(NamedTuple):
+    author: str
+
+    def pack(self) -> bytes:
+        return _ERASURE + self.author.encode()
 
 
 class _Record(msgspec.Struct):
@@ -50,7 +60,7 @@ _decode = msgspec.msgpack.Decoder(_Record).decode
 def pack(parcel: Parcel) -> Iterator[bytes]:
     """One record, or as many as it takes to keep each under the limit."""
     evidence, (sums, counts, seeds) = parcel.evidence, parcel.evidence.scores
-    record = VERSION + msgspec.msgpack.encode(
+    record = _EVIDENCE + msgspec.msgpack.encode(
         _Record(
             source=parcel.source,
             model=evidence.model,
@@ -71,9 +81,11 @@ def pack(parcel: Parcel) -> Iterator[bytes]:
             yield from pack(parcel.take(rows))
 
 
-def unpack(value: bytes, scores: int) -> Parcel:
-    """Raises ValueError for anything but evidence with that many scores for each post."""
-    if value[:1] != VERSION:
+def unpack(value: bytes, scores: int) -> Parcel | Erasure:
+    """Raises ValueError for anything but an erasure, or evidence with that many scores a post."""
+    if value[:1] == _ERASURE:
+        return Erasure(value[1:].decode())
+    if value[:1] != _EVIDENCE:
         raise ValueError("its format is unknown to this version of byline")
     try:
         record = _decode(memoryview(value)[1:])

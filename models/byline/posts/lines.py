@@ -35,6 +35,10 @@ class Block(NamedTuple):
     bytes_read: int  # of the file as stored, so far; 0 for a pipe
 
 
+def name_of(path: Path) -> str:
+    return "standard input" if path == STDIN else str(path)
+
+
 def find_files(sources: Iterable[Path]) -> list[Path]:
     """The files that `sources` name; those of a folder come in order of name."""
     files = []

@@ -8,7 +8,7 @@ import numpy as np
 from byline.errors import BylineError
 from byline.posts import plain
 from byline.posts.batch import Posts
-from byline.posts.lines import DAMAGED, STDIN, Block, find_files, read_blocks
+from byline.posts.lines import DAMAGED, STDIN, Block, find_files, name_of, read_blocks
 from byline.posts.repeats import Repeats
 
 BAD_SHARE = 0.01
@@ -25,14 +25,23 @@ class Reader:
 
     def __init__(self, sources: Iterable[Path]) -> None:
         self.files = find_files(sources)
-        self.posts = self.skipped = self.bad = self.bytes_read = 0
+        self.posts = self.skipped = self.counted_before = self.bad = self.bytes_read = 0
         self.first_bad: list[str] = []
         self._faults: list[str] = []
         self._repeats = Repeats()
 
     def __iter__(self) -> Iterator[Posts]:
         for path in self.files:
-            yield from self._read(path)
+            for decoded in self._read(path):
+                posts = self._repeats.without(decoded)
+                self.posts += len(posts)
+                self.skipped += len(decoded) - len(posts)
+                if len(posts):
+                    yield posts
+
+    @property
+    def records(self) -> int:
+        return self.posts + self.skipped + self.counted_before + self.bad
 
     @property
     def size(self) -> int | None:
@@ -43,26 +52,22 @@ class Reader:
 
     def check(self) -> None:
         """Raise if a file was damaged or held no post, or too many records were bad."""
-        records = self.posts + self.skipped + self.bad
         if self._faults:
             raise BylineError("\n".join(self._faults))
-        if self.bad > BAD_SHARE * records:
+        if self.bad > BAD_SHARE * self.records:
             raise BylineError(
-                f"{self.bad:,} of {records:,} records are bad, which is over {BAD_SHARE:.0%}; "
-                f"{_EXPECTED}"
+                f"{self.bad:,} of {self.records:,} records are bad, "
+                f"which is over {BAD_SHARE:.0%}; {_EXPECTED}"
             )
 
     def _read(self, path: Path) -> Iterator[Posts]:
-        name = "standard input" if path == STDIN else str(path)
+        name = name_of(path)
         lines, usable, bytes_before = 0, 0, self.bytes_read
         try:
             for block in read_blocks(path):
-                decoded = self._decode(block, name, lines + 1, had_posts=usable > 0)
-                posts = self._repeats.without(decoded)
+                posts = self._decode(block, name, lines + 1, had_posts=usable > 0)
                 lines += len(block.lines)
-                usable += len(decoded)
-                self.posts += len(posts)
-                self.skipped += len(decoded) - len(posts)
+                usable += len(posts)
                 self.bytes_read = max(self.bytes_read, bytes_before + block.bytes_read)
                 if len(posts):
                     yield posts

@@ -12,18 +12,28 @@ WINDOW = 1_000_000
 class Repeats:
     """Remembers the author and id of at least the last `window` posts, and at most twice that."""
 
-    def __init__(self, window: int = WINDOW) -> None:
+    def __init__(self, window: int = WINDOW, remembered: int = 0) -> None:
         self._window = window
         self._generations = np.zeros((2, len(empty_slots(window))), np.uint64)
-        self._remembered = 0
+        self.remembered = remembered  # posts so far, forgotten ones included
+
+    @property
+    def oldest(self) -> int:
+        """How many posts have been forgotten."""
+        return max(self.remembered // self._window - 1, 0) * self._window
 
     def without(self, posts: Posts) -> Posts:
         """The posts that are new. One with no id always is."""
-        repeated = posts.has_id.copy()
-        self._remembered = _mark(
-            posts.seeds, self._generations, self._remembered, self._window, repeated
-        )
+        repeated = self._sift(posts.seeds, posts.has_id.copy())
         return posts[np.flatnonzero(~repeated)] if repeated.any() else posts
+
+    def recall(self, seeds: Hashes) -> None:
+        """Remember posts that an earlier run let through."""
+        self._sift(seeds, np.ones(len(seeds), bool))
+
+    def _sift(self, seeds: Hashes, repeated: Flags) -> Flags:
+        self.remembered = _mark(seeds, self._generations, self.remembered, self._window, repeated)
+        return repeated
 
 
 @compiled

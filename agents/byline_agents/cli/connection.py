@@ -1,0 +1,32 @@
+"""From a command's options to its cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from byline.errors import BylineError
+from byline_agents.cli.options import BROKER
+
+if TYPE_CHECKING:
+    from byline_agents.kafka.cluster import Cluster
+
+
+@contextmanager
+def connected(
+    broker: str | None, app: str, kafka_config: Path | None, replicas: int | None = None
+) -> Iterator["Cluster"]:
+    from confluent_kafka import KafkaException
+
+    from byline_agents.kafka.cluster import Cluster, reason
+    from byline_agents.kafka.properties import Properties
+    from byline_agents.terminal.logs import log_to_stderr
+
+    log_to_stderr()
+    properties = Properties.read(kafka_config) if kafka_config else Properties()
+    if broker is None:
+        broker = properties.values.get("bootstrap.servers", BROKER)
+    try:
+        yield Cluster(broker, app, properties, replicas)
+    except KafkaException as error:
+        raise BylineError(f"Kafka at {broker}: {reason(error)}") from error

@@ -1,0 +1,81 @@
+"""A replay from start to finish: its files, its progress, and what it commits when."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, nullcontext
+from pathlib import Path
+from typing import BinaryIO
+
+from byline import model_file, results
+from byline.choices import Codec, Emit
+from byline.errors import BylineError
+from byline.files import STDOUT, check_apart, is_stream, replacing
+from byline.posts.lines import find_files
+from byline.posts.reader import Reader
+from byline.replay import Columns, Labeller
+from byline.store import archive as archives
+from byline.store.archive import Archive
+from byline.store.ledger import LedgerReader
+from byline.updates import encode_lines
+from byline_agents.terminal import progress
+
+
+def run(
+    sources: list[Path],
+    model_path: Path,
+    out: Path,
+    updates: Path | None,
+    codec: Codec | None,
+    emit: Emit,
+    state_dir: Path | None,
+) -> None:
+    files, write_results = find_files(sources), results.writer_for(out)
+    check_apart([out, updates], [model_path, *files])
+    model = model_file.load(model_path)
+    with archives.writing(state_dir) if state_dir else nullcontext() as archive:
+        reader = LedgerReader(files, archive) if archive else Reader(files)
+        labeller = Labeller(model, codec, emit if updates else None, archive)
+        if archive:
+            archive.begin(model.layout(codec), model.name)
+            if not updates and any(archive.held()):
+                raise BylineError(f"{state_dir} has the updates of a run cut short; give --updates")
+        with ExitStack() as stack:
+            out_file = stack.enter_context(replacing(out))
+            updates_file = stack.enter_context(replacing(updates)) if updates else None
+            _label(reader, labeller, archive, updates_file, bool(updates and is_stream(updates)))
+            if not reader.posts + reader.counted_before:
+                reader.check()  # with nothing to show, leave earlier results as they are
+            header = results.header_for([each.name for each in labeller.attributes])
+            sizes: list[int] = []
+            write_results(out_file, header, _measured(labeller.results(), sizes))
+        if archive:
+            archive.finish()
+    progress.say(f"{sum(sizes):,} authors written to {'stdout' if out == STDOUT else out}")
+    reader.check()
+
+
+def _label(
+    reader: Reader,
+    labeller: Labeller,
+    archive: Archive | None,
+    updates_file: BinaryIO | None,
+    streaming: bool,
+) -> None:
+    if archive and updates_file:
+        updates_file.writelines(archive.held())
+    with progress.bars() as bars:
+        for posts in progress.reading(bars, reader):
+            lines = encode_lines(labeller.update(posts))
+            if updates_file:
+                updates_file.write(lines)
+                updates_file.flush()
+            if archive:
+                archive.hold(b"" if streaming else lines)
+                archive.commit()
+    if archive:
+        archive.commit()
+
+
+def _measured(chunks: Iterable[Columns], sizes: list[int]) -> Iterator[Columns]:
+    for columns in chunks:
+        sizes.append(len(columns[0]))
+        yield columns

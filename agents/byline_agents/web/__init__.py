@@ -1,0 +1,1 @@
+"""A worker over HTTP: its probes, its metrics, and lookups of one author."""

@@ -1,0 +1,71 @@
+"""What a batch of evidence would change, worked out before anything is written.
+
+Evidence can arrive twice. Beside the states, the table keeps a *mark* for each partition of
+posts, and for its own partition of evidence: the highest offset tallied from there. Marks are
+committed with the states, so what is at or below a mark has been counted, and the rest has not.
+"""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+import numpy as np
+
+from byline import updates
+from byline.evidence import Evidence
+from byline.store.table import RESERVED, Table
+from byline.tally import Tally
+from byline_agents.worker.replica import ERASED
+from byline_agents.worker.wire import Erasure, Parcel
+
+_MARK = RESERVED + b"mark "
+
+
+class Draft:
+    def __init__(self, table: Table, tally: Tally) -> None:
+        self._table, self._tally = table, tally
+        self.changes: dict[bytes, bytes | None] = {}
+        self.labels: list[tuple[str, bytes | None]] = []  # records for subscribers, in order
+        self.tombstones = self.erasures = 0  # among the changes, and among the labels
+
+    def mark(self, source: str) -> int:
+        """The highest offset tallied from a partition, or -1."""
+        return int(self._lookup([_MARK + source.encode()])[0] or -1)
+
+    def advance(self, source: str, offset: int) -> None:
+        self.changes[_MARK + source.encode()] = b"%d" % offset
+
+    def add(self, contents: Iterable[Parcel | Erasure]) -> None:
+        for model, run in groupby(contents, _model_of):
+            if model is None:
+                self._erase([each.author for each in run if isinstance(each, Erasure)])
+            else:
+                self._fold([each for each in run if isinstance(each, Parcel)])
+        if self.erasures and (tombstones := list(self.changes.values()).count(None)):
+            self.tombstones = tombstones
+            self.changes[ERASED] = b"%d" % (self._table.number(ERASED) + tombstones)
+
+    def _fold(self, parcels: list[Parcel]) -> None:
+        fresh = []
+        for parcel in parcels:
+            if len(rows := np.flatnonzero(parcel.offsets > self.mark(parcel.source))):
+                fresh.append(parcel.take(rows).evidence)
+                self.advance(parcel.source, parcel.offsets[-1])
+        if fresh:
+            states, due = self._tally.apply(Evidence.join(fresh), self._lookup)
+            self.changes |= states
+            self.labels += [(update.author, updates.encode(update)) for update in due]
+
+    def _erase(self, authors: list[str]) -> None:
+        """An author who is unknown leaves no tombstone, which would only spread their name."""
+        for author in authors:
+            if self._lookup([author.encode()]) != [None]:
+                self.changes[author.encode()] = None
+                self.labels.append((author, None))
+                self.erasures += 1
+
+    def _lookup(self, keys: list[bytes]) -> list[bytes | None]:
+        return list(map(self.changes.get, keys, self._table.get(keys)))
+
+
+def _model_of(content: Parcel | Erasure) -> str | None:
+    return content.evidence.model if isinstance(content, Parcel) else None

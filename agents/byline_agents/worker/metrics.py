@@ -1,0 +1,26 @@
+"""What a worker counts, for Prometheus. No label holds anything of an author."""
+
+from collections.abc import Mapping
+
+from faust.types import TP
+from prometheus_client import Counter, Gauge, Histogram, Info, disable_created_metrics
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+POSTS = Counter("byline_posts", "Posts weighed.")
+DEAD_LETTERS = Counter("byline_dead_letters", "Records that held no post.")
+UPDATES = Counter("byline_updates", "Updates committed.")
+ERASURES = Counter("byline_erasures", "Authors erased.")
+RESTORED = Counter("byline_restored_records", "Changelog records read, to recover or stand by.")
+COMMIT_TIME = Histogram("byline_commit_seconds", "Time to commit a batch to Kafka and the table.")
+RECOVERY_TIME = Gauge("byline_recovery_seconds", "Time that the last recovery took.")
+PARTITIONS = Gauge("byline_partitions", "Partitions of authors that are held.", ["role"])
+READY = Gauge("byline_ready", "1 once recovered, while in touch with Kafka.")
+MODEL = Info("byline_model", "The model in use.")
+_LAG = Gauge("byline_lag_records", "Records yet to be read.", ["topic", "partition"])
+
+
+def show_lag(lag: Mapping[TP, int]) -> None:
+    _LAG.clear()
+    for partition, records in lag.items():
+        _LAG.labels(*partition).set(records)

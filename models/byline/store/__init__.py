@@ -1,0 +1,1 @@
+"""States on disk: RocksDB tables, and the state folder of a replay."""

@@ -1,0 +1,112 @@
+"""Reading only the posts that an archive has yet to count.
+
+A file is known by its posts, not by its name or packing. Under the hash of its first post, the
+ledger has how many have been counted and a digest of those. So a copy adds nothing, and a file
+that has grown, or whose run was killed, adds only the rest.
+"""
+
+import hashlib
+import struct
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from byline.arrays import Hashes, compiled
+from byline.hashing import pair
+from byline.posts.batch import Posts
+from byline.posts.lines import STDIN, name_of
+from byline.posts.reader import Reader
+from byline.posts.repeats import Repeats
+from byline.store.archive import Archive
+
+_FILE, _ENDING, _STAMP, _RECENT = b"file ", b"ending ", b"stamp ", b"recent "
+_ENTRY = struct.Struct("<QQ")  # posts counted, and their digest
+
+
+class LedgerReader(Reader):
+    """Stages its notes as it goes: commit them with the states of each batch, and at the end."""
+
+    def __init__(self, sources: Iterable[Path], archive: Archive) -> None:
+        super().__init__(sources)
+        self._archive = archive
+        for number, (key, seeds) in enumerate(archive.notes(_RECENT)):
+            if number == 0:
+                self._repeats = Repeats(remembered=int.from_bytes(key[-8:]))
+            self._repeats.recall(np.frombuffer(bytearray(seeds), "<u8"))
+
+    def __iter__(self) -> Iterator[Posts]:
+        """Keep the window of repeats too, so that many runs skip just what one would."""
+        oldest = self._repeats.oldest
+        for posts in super().__iter__():
+            if len(seeds := posts.seeds[posts.has_id]):
+                first = self._repeats.remembered - len(seeds)
+                self._archive.note(_RECENT + first.to_bytes(8), seeds.tobytes())
+            if oldest != (oldest := self._repeats.oldest):
+                for key, stored in self._archive.notes(_RECENT):
+                    if int.from_bytes(key[-8:]) + len(stored) // 8 <= oldest:
+                        self._archive.note(key, None)
+            yield posts
+
+    def _read(self, path: Path) -> Iterator[Posts]:
+        """A file that was read whole, and has not been touched since, is not even opened."""
+        if path == STDIN or not path.is_file():
+            yield from self._uncounted(path)
+            return
+        status = path.stat()
+        key = _STAMP + hashlib.sha256(bytes(path.resolve())).digest()[:16]
+        stamp = b"%d %d %d" % (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        noted, _, posts = (self._archive.recall(key) or b"").partition(b":")
+        if noted == stamp:
+            self.counted_before += int(posts)
+            self.bytes_read += status.st_size
+            return
+        faults, records = len(self._faults), self.records - self.bad
+        yield from self._uncounted(path)
+        if len(self._faults) == faults:
+            self._archive.note(key, b"%s:%d" % (stamp, self.records - self.bad - records))
+
+    def _uncounted(self, path: Path) -> Iterator[Posts]:
+        batches = super()._read(path)
+        if not (first := next(batches, None)):
+            return
+        key = _FILE + int(_digests(first[np.arange(1)], 0)[0]).to_bytes(8)
+        counted, expected = _ENTRY.unpack(self._archive.recall(key) or bytes(_ENTRY.size))
+        seen = digest = 0
+        for posts in chain([first], batches):
+            digests, old = _digests(posts, digest), max(counted - seen, 0)
+            if 0 < old <= len(posts) and digests[old - 1] != expected:
+                return self._refuse(path, counted)
+            seen, digest = seen + len(posts), int(digests[-1])
+            if old < len(posts):
+                self._archive.note(key, _ENTRY.pack(seen, digest))
+                yield posts[np.arange(old, len(posts))] if old else posts
+        ending = _ENDING + digest.to_bytes(8)
+        if seen < counted and not self._archive.recall(ending):
+            return self._refuse(path, counted)
+        self._archive.note(ending, b"seen")
+        self.counted_before += min(seen, counted)
+        return None
+
+    def _refuse(self, path: Path, counted: int) -> None:
+        self._faults.append(
+            f"{name_of(path)}: left out, since it starts with the same post as {counted:,} that "
+            "were counted before, but then differs; put only its new posts in a file"
+        )
+
+
+def _digests(posts: Posts, before: int) -> Hashes:
+    """For each post, a hash of it and of all before it."""
+    fields = posts.authors, posts.ids, posts.times, posts.texts
+    digests = np.empty(len(posts), np.uint64)
+    _chain(np.array([field.hashes() for field in fields]), np.uint64(before), digests)
+    return digests
+
+
+@compiled
+def _chain(fields: Hashes, digest: np.uint64, digests: Hashes) -> None:
+    for post in range(len(digests)):
+        for field in range(len(fields)):
+            digest = pair(digest, fields[field, post])
+        digests[post] = digest
