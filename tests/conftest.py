@@ -10,13 +10,10 @@ pytest.register_assert_rewrite("tests.support")
 from byline import model_file  # noqa: E402
 from tests.support import brokers, synthetic  # noqa: E402
 from tests.support.application import Application, byline  # noqa: E402
+from tests.support.skipping import missing  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-
-
-def missing(reason):
-    (pytest.fail if os.environ.get("BYLINE_TEST_NO_SKIPS") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")

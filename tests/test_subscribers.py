@@ -13,10 +13,10 @@ from jsonschema import Draft202012Validator
 
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.topics import ensure_topic
-from tests.conftest import missing
 from tests.support import synthetic
 from tests.support.application import EVERY, replayed
 from tests.support.brokers import ROOT
+from tests.support.skipping import missing
 
 SCHEMA = json.loads((ROOT / "docs/update.schema.json").read_text())
 VALIDATOR = Draft202012Validator(SCHEMA)

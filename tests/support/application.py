@@ -50,11 +50,11 @@ def wait_until(condition, seconds=120, interval=0.1):
 
 
 class Worker:
-    def __init__(self, command, log):
+    def __init__(self, command, log, port=True):
         self.port, self._log = free_port(), log
         self.address = f"127.0.0.1:{self.port}"
         with log.open("w") as file:
-            arguments = [*map(str, command), "--port", str(self.port)]
+            arguments = [*map(str, command), *(["--port", str(self.port)] if port else [])]
             self.process = subprocess.Popen(arguments, stdout=file, stderr=file, cwd=log.parent)
 
     @property
@@ -131,10 +131,11 @@ class Application:
     def publish(self, *arguments, **options):
         return byline("publish", *arguments, *self.options, "--topic", self.topic, **options)
 
-    def worker(self, model, *more, state="state", command=BYLINE):
+    def worker(self, model, *more, state="state", command=BYLINE, port=True):
         arguments = [*command, "worker", "--model", model, *self.options, "--topic", self.topic]
         arguments += ["--state-dir", self.folder / state, *more]
-        self.workers.append(Worker(arguments, self.folder / f"worker-{len(self.workers)}.log"))
+        log = self.folder / f"{self.name}-{len(self.workers)}-{state}.log"
+        self.workers.append(Worker(arguments, log, port))
         return self.workers[-1]
 
     def records(self, topic):

@@ -1,0 +1,68 @@
+"""Each kind of fault once, under load, with the changelog being compacted all the while."""
+
+import signal
+from contextlib import closing
+
+import pytest
+
+from tests.faults import doomed
+from tests.faults.storm import FOLDERS, Storm
+from tests.support.application import Application
+from tests.support.brokers import local_node
+
+
+@pytest.fixture(scope="module")
+def node(java):
+    with local_node() as node:
+        yield node
+
+
+@pytest.fixture
+def storm(node, model_path, tmp_path):
+    storms = []
+
+    def begin(seed, **options):
+        storms.append(Storm(app, node, model_path, seed, **options))
+        return storms[-1]
+
+    with closing(Application(node.address, tmp_path)) as app:
+        yield begin
+        storms[-1].feed.stop()
+
+
+def test_a_kill_between_each_two_steps(storm):
+    storm = storm(1)
+    storm.forget()
+    for number, step in enumerate(doomed.WORKING + doomed.STARTING[1:]):
+        storm.kill(step, FOLDERS[number * 3 // 9])
+    storm.check()
+
+
+def test_kills_at_random_and_scaling_with_standbys(storm):
+    storm = storm(2)
+    storm.scale()
+    for folder in FOLDERS:
+        storm.kill(folder=folder)
+    storm.check()
+
+
+def test_a_worker_frozen_past_its_session_writes_nothing(storm):
+    storm = storm(3)
+    storm.freeze("states sent")
+    storm.freeze("about to fence")
+    storm.check()
+    assert any("another worker has taken it over" in cause for cause in storm.stops)
+
+
+def test_a_broker_restart_and_a_full_disk(storm):
+    storm = storm(4)
+    storm.restart_broker(signal.SIGKILL)
+    storm.fill_disk()
+    storm.check()
+
+
+def test_posts_keyed_otherwise_and_in_transactions_come_to_the_same_states(storm):
+    storm = storm(5, keyed=False)
+    storm.kill("some evidence sent", "stale")
+    storm.freeze("some evidence sent")
+    storm.check()
