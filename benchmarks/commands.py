@@ -1,15 +1,12 @@
 """Time and peak memory of `replay` and `publish`, from a hundred posts to ten times a data set."""
 
 import argparse
-import os
 import statistics
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 from benchmarks import inputs
-from tests.support.application import BYLINE
+from benchmarks.timing import time_command
 from tests.support.brokers import local_broker
 
 SHAPES = {
@@ -22,14 +19,7 @@ SHAPES = {
 
 def measure(*arguments):
     """The median wall seconds of three runs, and the most resident bytes."""
-    seconds, memory = [], []
-    for _ in range(3):
-        started = time.monotonic()
-        process = subprocess.Popen([*BYLINE, *map(str, arguments)], stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, arguments
-        seconds.append(time.monotonic() - started)
-        memory.append(usage.ru_maxrss * 1024)
+    seconds, memory = zip(*(time_command(*arguments) for _ in range(3)), strict=True)
     return f"{arguments[0]} {statistics.median(seconds):5.1f} s, {max(memory) / 1e6:3.0f} MB"
 
 

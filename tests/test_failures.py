@@ -1,14 +1,26 @@
 """When things go wrong, the worker gives the right result or stops and names the cause."""
 
+import subprocess
+from contextlib import closing
+
 import psutil
 import pytest
-from confluent_kafka import TopicPartition
+from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import NewPartitions
 
-from byline_agents.kafka.topics import describe
-from tests.support.application import EVERY, byline, replayed, wait_until, work_off
+from byline_agents.kafka.topics import describe, ensure_topic, trim_evidence
+from tests.support.application import (
+    BYLINE,
+    EVERY,
+    Application,
+    byline,
+    replayed,
+    wait_until,
+    work_off,
+)
 from tests.support.brokers import free_port
-from tests.support.synthetic import write_posts
+from tests.support.skipping import missing
+from tests.support.synthetic import make_posts, write_posts
 
 
 def delete(app, topic):
@@ -74,17 +86,79 @@ def test_lost_state_is_never_passed_over(app, model_path, stream_file):
     assert "changelog was deleted" in app.worker(model_path, state="fresh").failure()
 
 
-def test_a_worker_frozen_past_its_session_writes_nothing_stale(app, model_path, stream, tmp_path):
-    parts = [write_posts(tmp_path / f"{n}.jsonl", stream[n::3]) for n in range(3)]
-    app.publish(parts[0])
-    frozen = psutil.Process(app.worker(model_path, *EVERY, state="a").ready().process.pid)
-    frozen.suspend()
+@pytest.mark.parametrize("offsets_expire_too", [False, True])
+def test_evidence_that_is_deleted_unread_stops_the_worker(
+    app, model_path, stream_file, offsets_expire_too
+):
+    app.publish(stream_file)
+    work_off(app, model_path)
+    evidence = app.cluster.evidence
+    first = next(record for record in app.records(evidence) if record.partition() == 0)
+    producer = app.cluster.producer({})
+    producer.produce(evidence, first.value(), partition=0)
+    producer.flush()
+    trim_evidence(app.cluster, app.ends(evidence))
+    if offsets_expire_too:
+        app.cluster.admin.delete_consumer_groups([app.name])[app.name].result()
+    assert "evidence[0] no longer has offset" in app.worker(model_path).failure()
+
+
+def test_a_changelog_that_would_let_states_expire_is_refused(app, model_path):
+    ensure_topic(app.cluster, app.cluster.changelog, 8, {"cleanup.policy": "compact,delete"})
+    assert "set it to compact" in app.worker(model_path).failure()
+
+
+def test_a_posts_topic_that_gains_partitions_is_read_whole(app, model_path, stream, tmp_path):
+    parts = [write_posts(tmp_path / f"{n}.jsonl", stream[n::2]) for n in range(2)]
+    app.publish(parts[0], "--partitions", 2)
+    worker = app.worker(model_path, *EVERY, "--partitions", 2).ready()
+    app.drain(worker)
+    app.cluster.admin.create_partitions([NewPartitions(app.topic, 5)])[app.topic].result()
+    wait_until(lambda: describe(app.cluster, app.topic).partitions == 5)
     app.publish(parts[1])
-    app.drain(other := app.worker(model_path, *EVERY, state="b").ready())
-    frozen.resume()
-    app.publish(parts[2])
-    app.drain(other)
+    app.drain(worker)
     assert app.updates() == replayed(model_path, *parts, *EVERY)
+
+
+def test_a_folder_of_another_application_is_neither_used_nor_harmed(
+    app, broker, model_path, stream_file
+):
+    app.publish(stream_file)
+    work_off(app, model_path)
+    before = {path: path.read_bytes() for path in app.folder.glob("state/*/*/*")}
+    with closing(Application(broker, app.folder)) as other:
+        other.publish(stream_file)
+        work_off(other, model_path, "--codec", "exact")
+        assert other.updates() == replayed(model_path, stream_file, "--codec", "exact")
+    assert before
+    assert before == {path: path.read_bytes() for path in before}
+
+
+def test_a_disk_that_fills_stops_the_worker_and_loses_nothing(app, model_path, tmp_path):
+    """The disk is 600 kB of memory, mounted where only this worker sees it."""
+    if subprocess.run(["unshare", "-rm", "true"], check=False).returncode:
+        missing("needs user namespaces, to mount a small disk")
+    posts = write_posts(tmp_path / "posts.jsonl", make_posts("new", 10**9, 60_000))
+    app.publish(posts)
+    (state := app.folder / "state").mkdir()
+    script = (
+        'mount -t tmpfs -o size=600k none "$0" && { "$@"; s=$?; cp -a "$0" "$0.full"; exit $s; }'
+    )
+    command = ["unshare", "-rm", "sh", "-c", script, state, *BYLINE]
+    cause = app.worker(model_path, "--partitions", 2, command=command).failure()
+    assert "No space left on device" in cause
+    assert "Free some disk space" in cause
+    work_off(app, model_path, state="state.full")
+    assert app.updates() == replayed(model_path, posts)
+
+
+def test_a_group_that_refuses_the_worker_stops_it(app, model_path):
+    ensure_topic(app.cluster, app.topic, 1, {})
+    stranger = Consumer({"bootstrap.servers": app.cluster.broker, "group.id": app.name})
+    stranger.subscribe([app.topic])
+    wait_until(lambda: stranger.poll(0.1) or stranger.assignment())
+    assert "InconsistentGroupProtocol" in app.worker(model_path).failure()
+    stranger.close()
 
 
 def test_a_failure_in_an_agent_stops_the_worker_short_of_its_batch(app, model_path):

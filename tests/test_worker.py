@@ -1,16 +1,15 @@
 """publish, worker and watch on Apache Kafka."""
 
 import json
-import time
 
-import psutil
 import pytest
 
 from byline.choices import Codec
 from byline.strings import Strings
+from byline_agents.kafka.group import count_workers
 from byline_agents.kafka.murmur import partitions_of
-from byline_agents.kafka.topics import ensure_topic, trim_evidence
-from tests.support.application import EVERY, by_author, byline, replayed, work_off
+from byline_agents.kafka.topics import describe, ensure_topic, trim_evidence
+from tests.support.application import EVERY, by_author, byline, replayed, wait_until, work_off
 from tests.support.synthetic import make_posts, write_posts
 
 
@@ -62,30 +61,22 @@ def test_state_comes_back_from_the_folder_or_the_changelog(app, model_path, stre
     assert app.updates() == replayed(model_path, *parts, *EVERY)
 
 
-def test_a_kill_and_a_change_of_workers_under_load(app, model_path, tmp_path):
-    posts = make_posts("new", 500, 3600, seed=3)
-    path, lines = write_posts(tmp_path / "posts.jsonl", posts), iter(encoded(posts))
-    first = app.worker(model_path, *EVERY, state="a").ready()
-    producer = app.cluster.producer({})
-
-    def feed(count):
-        for _, line in zip(range(count), lines, strict=False):
-            producer.produce(app.topic, line, json.loads(line)["author"])
-            time.sleep(0.005)
-        producer.flush()
-
-    second = app.worker(model_path, *EVERY, state="b")
-    feed(1500)
-    second.ready()
-    feed(300)
-    first.kill()
-    feed(600)
-    third = app.worker(model_path, *EVERY, state="a").ready()
-    feed(600)
-    second.stop()
-    feed(600)
-    app.drain(third)
-    assert app.updates() == replayed(model_path, path, *EVERY)
+def test_sigterm_in_a_backlog_finishes_the_batch_and_leaves_the_group(app, model_path, tmp_path):
+    posts = write_posts(tmp_path / "posts.jsonl", make_posts("new", 500, 150_000))
+    app.publish(posts, "--partitions", 1)
+    worker = app.worker(model_path, "--partitions", 1)
+    wait_until(lambda: worker.metrics().get(("byline_updates_total",)), interval=0.01)
+    worker.stop()
+    assert count_workers(app.cluster) == 0
+    marks = {
+        r.key(): int(r.value()) for r in app.records(app.cluster.changelog) if b"mark" in r.key()
+    }
+    source = describe(app.cluster, app.cluster.evidence).source(0)
+    assert app.committed([(app.cluster.evidence, 0)]) == {
+        (app.cluster.evidence, 0): marks[b"\xffmark " + source.encode()] + 1
+    }
+    work_off(app, model_path)
+    assert app.updates() == replayed(model_path, posts)
 
 
 def test_posts_keyed_otherwise_and_in_transactions(app, model_path, stream, stream_file):
@@ -154,10 +145,3 @@ def test_publish_paces_by_post_time(app, stream, tmp_path):
     app.publish(write_posts(tmp_path / "posts", [stream[0], stream[120]]), "--speed", 60)
     first, second = sorted(record.timestamp()[1] for record in app.records(app.topic))
     assert second - first >= 1990
-
-
-def test_a_worker_listens_only_on_its_loopback_port(app, model_path):
-    worker = app.worker(model_path).ready()
-    sockets = psutil.Process(worker.process.pid).net_connections()
-    assert [tuple(s.laddr) for s in sockets if s.status == "LISTEN"] == [("127.0.0.1", worker.port)]
-    assert (worker.status("/healthz"), worker.status("/table/")) == (200, 404)

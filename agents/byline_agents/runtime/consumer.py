@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator
 from functools import partial
 from typing import Any
 
+from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka
 from faust.types import TP, Message
 
@@ -85,7 +86,7 @@ class BatchConsumer(aiokafka.Consumer):
         generation = self._generation
         try:
             fetched = await self._fetch(generation, timeout)
-        except BylineError as error:
+        except (BylineError, KafkaError) as error:
             await self.app.crash(error)
             return
         if not self.is_reading or generation != self._generation:

@@ -7,7 +7,12 @@ from typing import Any
 
 from aiokafka import TopicPartition
 from aiokafka.consumer.fetcher import PartitionRecords
-from aiokafka.errors import CommitFailedError, IllegalStateError, OffsetOutOfRangeError
+from aiokafka.errors import (
+    CommitFailedError,
+    IllegalStateError,
+    NoOffsetForPartitionError,
+    OffsetOutOfRangeError,
+)
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 from faust.types import TP
 
@@ -107,7 +112,12 @@ class FetchingThread(AIOKafkaConsumerThread):
                 consumer.seek(TopicPartition(*each), starts[each])
         try:
             records = await consumer.getmany(timeout_ms=timeout * 1000)
-        except OffsetOutOfRangeError as error:
+        except (NoOffsetForPartitionError, OffsetOutOfRangeError) as error:
+            # A fetch can outlast a rebalance, and meet partitions whose offsets are not yet set.
+            if any(state is not self._state(generation, each) for each, state in states.items()):
+                return {}
+            if isinstance(error, NoOffsetForPartitionError):
+                raise
             (((topic, partition), offset),) = error.args[0].items()
             raise expired(self.app.conf.id, TP(topic, partition), offset) from error
         return {

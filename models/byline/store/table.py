@@ -1,7 +1,7 @@
 """Keys and values in RocksDB, with a fixed amount of memory that all tables share."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import cast
@@ -60,6 +60,8 @@ class Table:
         if deleted != swept:
             self.compact()
             self.write({_SWEPT: deleted})
+            with self._explained():
+                self._db.flush()  # which starts a manifest that never knew the old files
 
     def compact(self) -> None:
         wholly = rocks.CompactOptions()
@@ -74,7 +76,8 @@ class Table:
             self._db.flush_wal(True)
 
     def close(self) -> None:
-        with self._explained():
+        """A failure here loses no write, and must not hide the failure that led to it."""
+        with suppress(Exception):
             self._db.close()
 
     @contextmanager
