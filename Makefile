@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := $(shell find models agents -name '*.py')
 
-.PHONY: demo test lint install
+.PHONY: demo test faults lint install
 
 demo: .venv/with-demo .venv/compiled
 	@$(BIN)/byline demo
 
 test: .venv/with-dev .venv/compiled
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+faults: .venv/with-dev .venv/compiled
+	$(BIN)/python -m tests.faults
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

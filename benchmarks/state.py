@@ -1,8 +1,9 @@
 """Disk, memory and recovery of one worker that holds a great many authors.
 
-The authors have random 19-digit ids, and one and a half real posts each. Their states are made
-by `replay --state-dir` and put on Apache Kafka by `seed`. The worker then recovers from nothing,
-works off posts by authors drawn from all of them, and is restarted after SIGTERM and after a kill.
+The authors have random 19-digit ids, and one and a half real posts each. `replay --state-dir`
+makes their states, which go into the changelog in random order, as a live stream would leave
+them. The worker recovers from nothing, works off posts by authors drawn from all of them, and is
+restarted after a kill and after SIGTERM. It is back at work once it has committed new updates.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import time
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -20,7 +22,9 @@ from benchmarks.timing import time_command
 from byline.posts import plain
 from byline.posts.batch import Post
 from byline.posts.reader import Reader
+from byline.store import archive as archives
 from byline.store.table import Table
+from byline_agents.operations.seed import seed
 from tests.support.application import Application, wait_until
 from tests.support.brokers import local_broker
 
@@ -46,6 +50,13 @@ def size(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
+def seed_shuffled(app, folder, random):
+    with archives.reading(folder) as (archive, manifest):
+        states = list(archive.items())
+    random.shuffle(states)
+    seed(app.cluster, SimpleNamespace(items=lambda: states), manifest, 8, lambda count: None)
+
+
 def back_at_work(app, model, text):
     """A new worker, and the seconds until it has committed the updates of 200 new authors."""
     producer, started = app.cluster.producer({}), time.monotonic()
@@ -69,6 +80,8 @@ def run(broker, model, texts, count, scratch):
         for command in (replay, ("seed", archive, *app.options)):
             seconds, memory = time_command(*command)
             print(f"  {command[0]}: {seconds:.0f} s, {memory / 1e6:.0f} MB", flush=True)
+        app.run("reset", "--yes")
+        seed_shuffled(app, archive, random)
 
         worker, seconds = back_at_work(app, model, texts[0])
         found = worker.metrics()
@@ -76,10 +89,8 @@ def run(broker, model, texts, count, scratch):
             found["byline_restored_records_total",],
             found["byline_recovery_seconds",],
         )
-        print(
-            f"  from nothing: {records:,.0f} authors in {reading:.1f} s, {records / reading:,.0f} a "
-            f"second; at work {seconds:.1f} s after starting"
-        )
+        print(f"  from nothing: {records:,.0f} authors at {records / reading:,.0f} a second")
+        print(f"  at work {seconds:.1f} s after starting")
         app.publish(write_posts(posts, random.choice(authors, LIVE_POSTS), texts, random))
         wait_until(lambda: app.lag() == 0, 3600, 0.5)
         print(f"  peak memory, recovering and then working: {peak_memory(worker) / 1e6:.0f} MB")
@@ -95,9 +106,7 @@ def run(broker, model, texts, count, scratch):
         for current in state.glob("*/*/CURRENT"):
             with closing(Table(current.parent, "")) as table:
                 table.compact()
-        print(
-            f"  disk: {size(state) / records:.1f} bytes an author; {before / records:.1f} before compaction"
-        )
+        print(f"  bytes an author: {before / records:.1f}, compacted {size(state) / records:.1f}")
         app.run("reset", "--yes")
 
 

@@ -114,14 +114,14 @@ class BatchConsumer(aiokafka.Consumer):
         return fetched
 
     def _message(self, partition: TP, records: list[Record], end: int) -> Message:
-        batch: Any = Batch(
-            *partition, records, partial(self._finish, self._generation, partition, end)
-        )
+        finish = partial(self._finish, self._generation, partition, records, end)
+        batch: Any = Batch(*partition, records, finish)
         return Message(
             *partition, end - 1, 0.0, 0, None, None, batch, None, generation_id=self._generation
         )
 
-    def _finish(self, generation: int, partition: TP, end: int) -> None:
+    def _finish(self, generation: int, partition: TP, records: list[Record], end: int) -> None:
+        records.clear()  # each of Faust's streams holds on to its last event
         if generation == self._generation:
             self._finished[partition] = end
             self._in_hand.discard(partition)

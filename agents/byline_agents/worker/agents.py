@@ -20,6 +20,7 @@ async def weigh(batches: AsyncIterable[Batch], model: Model, outbox: Outbox) -> 
     async for batch in batches:
         posts, offsets, bad = read_posts(batch)
         evidence = model.weigh(posts)
+        del posts  # the text is not needed again, and the broker may be slow
         await asyncio.to_thread(outbox.deliver, batch, evidence, offsets, bad)
         batch.finish()
 
@@ -28,6 +29,5 @@ async def tally(batches: AsyncIterable[Batch], authors: Authors) -> None:
     """Fold evidence into its authors' states, and commit those with the updates that are due."""
     async for batch in batches:
         partition = authors[batch.partition]
-        draft = partition.tally(batch)
-        await asyncio.to_thread(partition.commit, draft)
+        await asyncio.to_thread(partition.commit, partition.tally(batch))
         batch.finish()

@@ -92,7 +92,7 @@ class Table:
 def _options() -> rocks.Options:
     """Made once, so that all tables share one block cache and one budget for writes."""
     blocks = rocks.BlockBasedOptions()
-    blocks.set_block_cache(rocks.Cache(192 << 20))
+    blocks.set_block_cache(rocks.Cache(160 << 20))
     blocks.set_block_size(8 << 10)
     blocks.set_block_restart_interval(32)
     blocks.set_bloom_filter(7, False)
@@ -108,7 +108,7 @@ def _options() -> rocks.Options:
     options.set_bottommost_compression_type(rocks.DBCompressionType.zstd())
     options.set_bottommost_compression_options(-14, 1, 0, 0, True)  # level 1; the rest as usual
     options.set_write_buffer_size(16 << 20)
-    options.set_write_buffer_manager(rocks.WriteBufferManager(128 << 20, False))
+    options.set_write_buffer_manager(rocks.WriteBufferManager(64 << 20, False))
     # A manifest names each file's first and last key, and would go on naming an erased one.
     options.set_max_manifest_file_size(1)
     options.set_keep_log_file_num(1)
