@@ -5,6 +5,7 @@ not keyed by author. The files of a storm that fails are kept.
 """
 
 import argparse
+import logging
 import shutil
 import tempfile
 from collections import Counter
@@ -14,7 +15,7 @@ from pathlib import Path
 from tests.faults.storm import Storm
 from tests.support import synthetic
 from tests.support.application import Application, byline
-from tests.support.brokers import local_node
+from tests.support.brokers import local_cluster
 
 FAULTS_IN_A_STORM = 10
 
@@ -31,15 +32,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0, help="of the first storm")
+    parser.add_argument("--brokers", type=int, choices=[1, 3], default=1)
     options = parser.parse_args()
+    logging.getLogger("librdkafka").setLevel(logging.CRITICAL)  # outages are expected
     scratch = Path(tempfile.mkdtemp(prefix="byline-faults."))
     model, faults, stops, posts = train(scratch), Counter(), Counter(), 0
-    with local_node() as node:
+    with local_cluster(options.brokers) as nodes:
         for seed in range(options.seed, options.seed - (-options.faults // FAULTS_IN_A_STORM)):
             (folder := scratch / str(seed)).mkdir()
             print(f"storm {seed}, in {folder}", flush=True)
-            with closing(Application(node.address, folder)) as app:
-                storm = Storm(app, node, model, seed, keyed=seed % 4 != 3)
+            with closing(Application(nodes[0].address, folder)) as app:
+                storm = Storm(app, nodes, model, seed, keyed=seed % 4 != 3)
                 try:
                     for _ in range(FAULTS_IN_A_STORM):
                         storm.any_fault()

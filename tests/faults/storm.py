@@ -25,8 +25,8 @@ _MAY_STOP = re.compile(r"cannot (commit|take over) partition \d+: .*; restart th
 
 
 class Storm:
-    def __init__(self, app, node, model, seed, keyed=True):
-        self.app, self.node, self.model, self.keyed = app, node, model, keyed
+    def __init__(self, app, nodes, model, seed, keyed=True):
+        self.app, self.nodes, self.model, self.keyed = app, nodes, model, keyed
         self.random, self.faults, self.stops = random.Random(seed), Counter(), Counter()
         codec = self.random.choice(["compact", "reservoir", "exact"]) if keyed else "exact"
         self.options = "--codec", codec, *EVERY
@@ -68,12 +68,12 @@ class Storm:
         self._have(1)
         self._survived("scaled 1, 3, 1")
 
-    def restart_broker(self, how=signal.SIGKILL):
+    def restart_broker(self, how=signal.SIGKILL, node=None):
         if self.keyed:
-            self._restart_broker(how)
+            self._restart_broker(how, node)
         else:
             with self.feed.turn:  # the feed would not know how its transaction had ended
-                self._restart_broker(how)
+                self._restart_broker(how, node)
         self._survived(f"broker restarted after {how.name}")
 
     def fill_disk(self):
@@ -164,10 +164,14 @@ class Storm:
         wait_until(lambda: not orders.exists())
         return name
 
-    def _restart_broker(self, how):
-        self.node.stop(how)
+    def _restart_broker(self, how, node):
+        """Where there are others, they must carry on while it is away."""
+        node = node or self.random.choice(self.nodes[1:] or self.nodes)
+        node.stop(how)
         time.sleep(3 * self.random.random())
-        self.node.start()
+        if len(self.nodes) > 1 and self.keyed:
+            self._settle()
+        node.start()
 
     def _survived(self, fault):
         self._settle()

@@ -4,11 +4,13 @@ import signal
 from contextlib import closing
 
 import pytest
+from confluent_kafka.admin import ConfigResource
 
+from byline_agents.kafka.topics import ensure_topic
 from tests.faults import doomed
 from tests.faults.storm import FOLDERS, Storm
-from tests.support.application import Application
-from tests.support.brokers import local_node
+from tests.support.application import Application, wait_until
+from tests.support.brokers import local_cluster, local_node
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +24,7 @@ def storm(node, model_path, tmp_path):
     storms = []
 
     def begin(seed, **options):
-        storms.append(Storm(app, node, model_path, seed, **options))
+        storms.append(Storm(app, [node], model_path, seed, **options))
         return storms[-1]
 
     with closing(Application(node.address, tmp_path)) as app:
@@ -66,3 +68,22 @@ def test_posts_keyed_otherwise_and_in_transactions_come_to_the_same_states(storm
     storm.kill("some evidence sent", "stale")
     storm.freeze("some evidence sent")
     storm.check()
+
+
+def test_three_brokers_keep_three_copies_and_can_lose_one(java, model_path, tmp_path):
+    with local_cluster(3) as nodes, closing(Application(nodes[0].address, tmp_path)) as app:
+        storm = Storm(app, nodes, model_path, seed=6)
+        try:
+            for node in nodes[1:]:
+                storm.restart_broker(signal.SIGKILL, node)
+            storm.check()
+        finally:
+            storm.feed.stop()
+        nodes[2].stop()
+        wait_until(lambda: len(app.cluster.metadata().brokers) == 2)
+        ensure_topic(app.cluster, "made-in-an-outage", 1, {})
+        for name in (*app.cluster.topics, "made-in-an-outage"):
+            partitions = app.cluster.metadata().topics[name].partitions.values()
+            (found,) = app.cluster.admin.describe_configs([ConfigResource("topic", name)]).values()
+            assert {len(each.replicas) for each in partitions} == {3}
+            assert found.result()["min.insync.replicas"].value == "2"

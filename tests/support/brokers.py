@@ -1,13 +1,15 @@
 """Apache Kafka for tests: in a container where Docker answers, and else from Maven's jars."""
 
+import os
 import random
+import secrets
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -77,9 +79,9 @@ def local_broker():
 
 
 @contextmanager
-def local_node(settings=None, port=None):
+def local_node(settings=None, port=None, cluster=None):
     with tempfile.TemporaryDirectory(prefix="byline-kafka.") as folder:
-        node = Node(Path(folder), port or free_port(), QUICK | (settings or {}))
+        node = Node(Path(folder), port or free_port(), QUICK | (settings or {}), cluster)
         try:
             node.start()
             yield node
@@ -87,10 +89,36 @@ def local_node(settings=None, port=None):
             node.stop(signal.SIGKILL)
 
 
+@contextmanager
+def local_cluster(brokers):
+    """Nodes that replicate for each other. The first is also the controller."""
+    copies = min(brokers, 3)
+    shared = {
+        "offsets.topic.replication.factor": copies,
+        "transaction.state.log.replication.factor": copies,
+        "transaction.state.log.min.isr": max(copies - 1, 1),
+        "broker.session.timeout.ms": 4000,
+        "broker.heartbeat.interval.ms": 500,
+    }
+    with ExitStack() as stack:
+        nodes = [stack.enter_context(local_node(shared))]
+        controller = (nodes[0].folder / "controller-port").read_text().strip()
+        for number in range(2, brokers + 1):
+            own = {
+                "node.id": number,
+                "process.roles": "broker",
+                "controller.quorum.voters": f"1@127.0.0.1:{controller}",
+                "listeners": f"PLAINTEXT://127.0.0.1:{(port := free_port())}",
+            }
+            nodes.append(stack.enter_context(local_node(shared | own, port, nodes[0].cluster)))
+        yield nodes
+
+
 class Node:
     """One Apache Kafka node, which can be stopped and started again with its data."""
 
-    def __init__(self, folder, port, settings):
+    def __init__(self, folder, port, settings, cluster):
+        self.cluster = cluster or secrets.token_hex(11)
         self.folder, self.port, self.address = folder, port, f"127.0.0.1:{port}"
         lines = [f"{name}={value}\n" for name, value in settings.items()]
         (folder / "more.properties").write_text("".join(lines))
@@ -98,7 +126,8 @@ class Node:
     def start(self):
         command = [ROOT / "deploy/local-kafka/run", str(self.port), self.folder]
         with (self.folder / "log").open("a") as log:
-            self._script = subprocess.Popen(command, stdout=log, stderr=log)
+            variables = os.environ | {"KAFKA_CLUSTER_ID": self.cluster}
+            self._script = subprocess.Popen(command, stdout=log, stderr=log, env=variables)
         admin = AdminClient({"bootstrap.servers": self.address, "log_level": 0})
         deadline = time.monotonic() + 600  # the first run fetches the jars
         while not _answers(admin):

@@ -3,6 +3,7 @@
 import struct
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from confluent_kafka import (
@@ -18,6 +19,7 @@ from byline_agents.kafka.cluster import LARGEST_RECORD, PATIENCE, Cluster, check
 
 AFRESH = "start afresh with `byline reset` or another --app"
 
+_ATTEMPT = 2.0  # seconds
 _HOUR = 3_600_000
 _FOR_EVER = {"cleanup.policy": "delete", "retention.ms": -1, "retention.bytes": -1}
 _COMPACTED = {
@@ -121,8 +123,23 @@ def describe(cluster: Cluster, name: str) -> Topic | None:
 
 
 def describe_all(cluster: Cluster, names: list[str], timeout: float) -> dict[str, Topic | None]:
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            return _describe_once(cluster, names)
+        except KafkaException as error:
+            if error.args[0].code() not in (KafkaError._TIMED_OUT, KafkaError._TRANSPORT):
+                raise
+            # librdkafka sends these to one broker, and would wait for it while others are up.
+            with suppress(KafkaException):
+                cluster.admin.list_topics(names[0], timeout=_ATTEMPT)
+            if time.monotonic() > deadline:
+                raise
+
+
+def _describe_once(cluster: Cluster, names: list[str]) -> dict[str, Topic | None]:
     topics: dict[str, Topic | None] = dict.fromkeys(names)
-    answers = cluster.admin.describe_topics(TopicCollection(names), request_timeout=timeout)
+    answers = cluster.admin.describe_topics(TopicCollection(names), request_timeout=_ATTEMPT)
     for name, answer in answers.items():
         try:
             found = answer.result()

@@ -35,7 +35,7 @@ class Lookout:
         deadline = time.monotonic() + PATIENCE
         while self._cluster.has_admin:
             try:
-                found = await asyncio.to_thread(describe_all, self._cluster, [*self.ids], _INTERVAL)
+                found = await asyncio.to_thread(describe_all, self._cluster, [*self.ids], 0)
             except KafkaException as error:
                 if time.monotonic() > deadline:
                     raise BylineError(
