@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import shutil
 import signal
@@ -13,6 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from byline.errors import BylineError
 from byline.posts import reader as reader_module
 from byline.posts.reader import Reader
 from byline.posts.repeats import Repeats
@@ -111,6 +113,7 @@ def test_an_unfinished_run_keeps_its_updates_and_its_folder_to_itself(
     done = byline("replay", stream_file, *options, "--state-dir", state, check=False)
     assert "give --updates" in done.stderr
     byline("forget", "new-7", "--state-dir", state)
+    assert b'"new-7"' not in (state / "replay/updates.jsonl").read_bytes()
     others = [
         line for line in replay(stream_file, state=None)[1].splitlines() if '"new-7"' not in line
     ]
@@ -129,7 +132,7 @@ def test_lookup_and_forget(replay, stream, tmp_path):
     assert found == {key: last[key] for key in ("author", "labels", "evidence")}
 
     said = byline("forget", name, "nobody", "--state-dir", state).stderr
-    assert said == f"Erased {name!r}\nThere was no state for 'nobody'\n"
+    assert said == f"{state}: erased {name!r}\n{state}: there was no state for 'nobody'\n"
     assert not any(b"erasable" in each.read_bytes() for each in state.glob("*/*"))
     assert "no state" in byline("lookup", name, "--state-dir", state, check=False).stderr
     assert replay(path)[0] == [row for row in rows if name not in row]
@@ -168,8 +171,36 @@ def test_a_changed_file_is_left_out_with_the_reason(tmp_path, change):
     for _ in range(2):
         ids, reader = read_new(state, write_posts(tmp_path / "posts", posts))
         assert ids == []
-        with pytest.raises(Exception, match="same post as 100 that were counted before"):
+        with pytest.raises(BylineError, match="same post as 100 that were counted before"):
             reader.check()
+
+
+def test_a_file_with_posts_put_in_front_is_left_out(tmp_path):
+    posts, state = without_ids(100), tmp_path / "state"
+    read_new(state, write_posts(tmp_path / "posts", posts[1:]))
+    ids, reader = read_new(state, write_posts(tmp_path / "posts", posts))
+    assert ids == []
+    with pytest.raises(BylineError, match="put in front of those counted before"):
+        reader.check()
+
+
+def test_a_run_that_fails_or_a_table_that_is_damaged_loses_nothing(replay, stream_file, tmp_path):
+    rows, state = replay(stream_file)[0], tmp_path / "state"
+    assert replay(write_posts(tmp_path / "empty", []), check=False).returncode == 1
+    with archives.reading(state) as (archive, _):
+        assert archive.is_finished
+    (state / "replay/CURRENT").rename(tmp_path / "CURRENT")
+    assert "CURRENT is missing" in replay(stream_file, check=False).stderr
+    (tmp_path / "CURRENT").rename(state / "replay/CURRENT")
+    assert replay(stream_file)[:2] == (rows, "")
+
+
+def test_a_folder_and_an_application_are_not_mistaken_for_each_other(tmp_path):
+    done = byline("forget", "ann", "--state-dir", tmp_path, "--broker", "?", check=False)
+    assert "give one" in done.stderr
+    variables = os.environ | {"BYLINE_REPLAY_STATE_DIR": str(tmp_path)}
+    done = byline("forget", "ann", "--broker", "?", check=False, env=variables)
+    assert "give HOST:PORT" in done.stderr
 
 
 def test_a_file_that_was_still_being_written_is_finished_later(tmp_path):

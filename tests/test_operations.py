@@ -50,7 +50,8 @@ def test_forget_erases_an_author_everywhere_and_for_good(app, model_path, halves
     wait_until(lambda: on_disk(app.folder / "a") and on_disk(app.folder / "b"))
 
     said = app.run("forget", NAME, "nobody").stderr
-    assert said.endswith(f"Erased {NAME!r}\nThere was no state for 'nobody'\n")
+    assert f"erased {NAME!r}" in said
+    assert "there was no state for 'nobody'" in said
     expected[NAME].append(None)
     assert app.updates() == expected
     assert "no state" in app.run("lookup", NAME, check=False).stderr
@@ -85,9 +86,9 @@ def test_forget_waits_for_the_posts_already_published(app, model_path, halves):
     assert app.updates()[NAME][-1] is None
 
     worker.stop()
-    assert "is done when one starts" in app.run("forget", "new-8", check=False).stderr
-    app.publish(halves[0])
-    assert "may undo it" in app.run("forget", "new-9", check=False).stderr
+    assert "The erasure is queued" in app.run("forget", "new-8", check=False).stderr
+    work_off(app, model_path)
+    assert app.updates()["new-8"][-1] is None
 
 
 def test_history_and_live_posts_add_up(app, model_path, halves, tmp_path):
@@ -96,8 +97,12 @@ def test_history_and_live_posts_add_up(app, model_path, halves, tmp_path):
     byline("replay", early, mute, "--model", model_path, "--state-dir", tmp_path / "archive")
     assert "300 authors seeded" in app.run("seed", tmp_path / "archive", "--partitions", 3).stderr
     assert "exists" in app.run("seed", tmp_path / "archive", check=False).stderr
+    app.publish(early)
+    app.run("forget", "nobody", check=False)  # neither this nor a wrong topic may use up --start
+    app.worker(model_path, "--start", "latest", "--topic", f"{app.topic}-typo").ready().stop()
+    worker = app.worker(model_path, *EVERY, "--start", "latest").ready()
     app.publish(late)
-    work_off(app, model_path, *EVERY)
+    app.drain(worker)
 
     history, whole = replayed(model_path, early, *EVERY), replayed(model_path, *halves, *EVERY)
     found = app.updates()

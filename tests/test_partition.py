@@ -13,7 +13,6 @@ from byline.replay import InMemory, Labeller
 from byline.tally import Tally
 from byline_agents.kafka.topics import ensure_topics
 from byline_agents.runtime import Batch
-from byline_agents.worker import replicas as replicas_module
 from byline_agents.worker import wire
 from byline_agents.worker.partition import Partition
 from byline_agents.worker.replicas import Replicas
@@ -61,7 +60,7 @@ def tally(model, stream):
         start = len(log) - again
         for content in contents:
             log.append(SimpleNamespace(offset=len(log), value=pack(content)))
-        partition.commit(partition.tally(Batch("evidence", 0, log[start:], lambda: None)))
+        partition.commit(partition.tally(Batch("evidence", 0, log[start:], 1, lambda: None)))
 
     return tally
 
@@ -136,6 +135,9 @@ def test_an_erasure_has_its_place_among_the_posts_and_happens_once(app, take_ove
     tally(partition, (0, 2500), again=8)
     records, states = expect(*contents)
     assert records[ANN].count(None) == 2
+    assert [r.key() for r in app.records(app.cluster.changelog) if not r.value()].count(
+        b"new-7"
+    ) == 2
     assert (app.updates(), app.states(), held(take_over("b"))) == (records, states, states)
 
 
@@ -162,13 +164,9 @@ def test_a_folder_ahead_of_the_changelog_is_a_loss_to_report(app, take_over, tal
         take_over("a")
 
 
-def test_a_table_that_is_no_longer_held_is_deleted_in_time(app, monkeypatch):
+def test_a_table_that_is_no_longer_held_is_deleted(app):
+    (app.folder / "7").mkdir()
     replicas = Replicas(app.cluster, app.folder)
     replicas.hold({0, 1, 2})
-    replicas.hold({0})
-    replicas.tidy()
-    assert sorted(path.name for path in app.folder.iterdir()) == ["0", "1", "2"]
     replicas.hold({0, 2})
-    monkeypatch.setattr(replicas_module, "KEPT", 0)
-    replicas.tidy()
     assert sorted(path.name for path in app.folder.iterdir()) == ["0", "2"]

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 from importlib.metadata import version
+from unittest.mock import AsyncMock, Mock
 
 import aiokafka
 import faust
@@ -12,13 +13,14 @@ from aiokafka.consumer.group_coordinator import GroupCoordinator
 from faust.tables.recovery import Recovery
 
 from byline_agents.runtime.app import BatchApp
+from byline_agents.runtime.batch import Batch
 from byline_agents.runtime.consumer import BatchConsumer
 from byline_agents.runtime.fetching import FetchingThread
 
 OVERRIDES = {
     BatchApp: "_crash _new_transport _create_directories",
     BatchConsumer: "getmany perform_seek resume_flow stop_flow _new_consumer_thread _add_gap "
-    "force_commit",
+    "force_commit wait_empty",
     FetchingThread: "_create_worker_consumer on_thread_stop",
 }
 
@@ -55,3 +57,29 @@ def test_faust_signals_the_end_of_a_rebalance_before_it_resumes_the_flow():
     source = inspect.getsource(Recovery._resume_streams)
     assert source.index("await app.on_rebalance_complete.send()") < source.index("resume_flow()")
     assert "stop_flow" in inspect.getsource(faust.App._on_partitions_revoked)
+
+
+def test_no_partition_is_fenced_while_an_agent_still_has_a_batch():
+    """Faust does not always wait, and a late commit could then write over newer states."""
+
+    async def rebalance():
+        consumer, owner = object.__new__(BatchConsumer), AsyncMock()
+        consumer.app, consumer.sources = Mock(consumer_generation_id=1), AsyncMock(starts={})
+        consumer._thread, consumer.assignment = AsyncMock(), set
+        consumer._thread.call_thread.return_value = {}, {}
+        consumer.flow_active, consumer._generation, consumer._working = True, 1, 0
+
+        async def fetched():
+            for _ in range(2):
+                yield Batch("topic", 0, [], 1, Mock())
+
+        batches = consumer.current(fetched())
+        await anext(batches)
+        taking_over = asyncio.create_task(consumer.take_over(owner))
+        await asyncio.sleep(0.05)
+        assert not owner.fence.called
+        assert await anext(batches, "overtaken") == "overtaken"
+        await taking_over
+        assert owner.fence.called
+
+    asyncio.run(rebalance())

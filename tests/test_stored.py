@@ -3,19 +3,25 @@
 Each folder of `stored` has a model trained on made-up posts and, for each codec, the topics of an
 application that stopped in mid-stream: one record of evidence is tallied and one is not. Its
 updates are those that should follow, once `later.jsonl` has been published too.
+`archive` is a state folder in which that file has been replayed, with `archive.csv` as the result.
 """
 
 import json
+import re
+import shutil
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from byline import model_file
 from byline.choices import Codec
 from byline.explain import explain
 from byline_agents.kafka.topics import ensure_topics
-from byline_agents.worker.replica import Replica
-from tests.support.application import by_author
+from byline_agents.worker import wire
+from byline_agents.worker.charter import Note, Source
+from byline_agents.worker.replica import ERASED, Replica
+from tests.support.application import by_author, byline
 
 V1 = Path(__file__).parent / "stored" / "v1"
 
@@ -49,3 +55,21 @@ def test_an_application_carries_on(app, codec):
     app.publish(V1 / "later.jsonl")
     app.drain(app.worker(V1 / "pets.byline", "--codec", codec, "--emit", "every").ready())
     assert app.updates() == by_author(stored["updates"])
+
+
+def test_a_replays_state_folder_knows_its_authors_files_and_repeats(tmp_path):
+    state = shutil.copytree(V1 / "archive", tmp_path / "state")
+    repeats = tmp_path / "repeats"
+    repeats.write_bytes(b"".join((V1 / "later.jsonl").read_bytes().splitlines(True)[1:]))
+    options = "--model", V1 / "pets.byline", "--state-dir", state
+    done = byline("replay", V1 / "later.jsonl", repeats, *options)
+    assert done.stdout == (V1 / "archive.csv").read_text()
+    assert re.match(r"Read 0 posts; [1-9]\d* skipped as repeats, 0 bad, \d+ counted", done.stderr)
+
+
+def test_erasures_and_notes_keep_their_form():
+    assert wire.unpack(b"\x02Zo\xc3\xab", 1) == wire.Erasure("Zoë")
+    assert ERASED == b"\xfferased"
+    stored = b'[{"seeded": true}, {"source": {"name": "posts", "id": "ab", "starts": [7]}}]'
+    notes = [Note(seeded=True), Note(source=Source("posts", "ab", [7]))]
+    assert msgspec.json.decode(stored, type=list[Note]) == notes

@@ -6,7 +6,7 @@ import pytest
 
 from byline.choices import Codec
 from byline.strings import Strings
-from byline_agents.kafka.group import count_workers
+from byline_agents.kafka import group
 from byline_agents.kafka.murmur import partitions_of
 from byline_agents.kafka.topics import describe, ensure_topic, trim_evidence
 from tests.support.application import EVERY, by_author, byline, replayed, wait_until, work_off
@@ -67,7 +67,7 @@ def test_sigterm_in_a_backlog_finishes_the_batch_and_leaves_the_group(app, model
     worker = app.worker(model_path, "--partitions", 1)
     wait_until(lambda: worker.metrics().get(("byline_updates_total",)), interval=0.01)
     worker.stop()
-    assert count_workers(app.cluster) == 0
+    assert group.workers(app.cluster) == []
     marks = {
         r.key(): int(r.value()) for r in app.records(app.cluster.changelog) if b"mark" in r.key()
     }

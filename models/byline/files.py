@@ -15,14 +15,15 @@ STDOUT = Path("-")
 
 def is_stream(path: Path) -> bool:
     """Whether it is stdout, a pipe or a device, which cannot be swapped for a finished file."""
-    return path == STDOUT or (path.exists() and not path.is_file())
+    inherited = str(path).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"))
+    return path == STDOUT or inherited or (path.exists() and not path.is_file())
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write a file that takes the place of `path` only if the block succeeds."""
     if is_stream(path):
-        with nullcontext(sys.stdout.buffer) if path == STDOUT else path.open("wb") as stream:
+        with nullcontext(sys.stdout.buffer) if path == STDOUT else path.open("ab") as stream:
             yield stream
         return
     target = path.resolve()

@@ -33,6 +33,13 @@ def pair(first: np.uint64, second: np.uint64) -> np.uint64:
     return mix(first * _GOLDEN + second)
 
 
+@compiled
+def pair_each(firsts: Hashes, seconds: Hashes) -> None:
+    """Replace each of the seconds with the hash of its pair."""
+    for row in range(len(seconds)):
+        seconds[row] = pair(firsts[row], seconds[row])
+
+
 def empty_slots(capacity: int) -> Hashes:
     """A table that is at most half full with `capacity` hashes in it."""
     return np.zeros(2 << max(capacity - 1, 0).bit_length(), np.uint64)

@@ -7,6 +7,7 @@ not keyed by author. The files of a storm that fails are kept.
 import argparse
 import logging
 import shutil
+import signal
 import tempfile
 from collections import Counter
 from contextlib import closing
@@ -35,6 +36,7 @@ def main():
     parser.add_argument("--brokers", type=int, choices=[1, 3], default=1)
     options = parser.parse_args()
     logging.getLogger("librdkafka").setLevel(logging.CRITICAL)  # outages are expected
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that Kafka is stopped too
     scratch = Path(tempfile.mkdtemp(prefix="byline-faults."))
     model, faults, stops, posts = train(scratch), Counter(), Counter(), 0
     with local_cluster(options.brokers) as nodes:

@@ -7,11 +7,17 @@ import tempfile
 import time
 import uuid
 from collections import defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 from http.client import HTTPConnection, HTTPException
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, IsolationLevel, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    IsolationLevel,
+    KafkaException,
+    TopicPartition,
+)
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, OffsetSpec
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -185,9 +191,16 @@ class Application:
         found = describe(self.cluster, topic)
         partitions = [TopicPartition(topic, n) for n in range(found.partitions if found else 0)]
         asked = dict.fromkeys(partitions, OffsetSpec.latest())
-        level = IsolationLevel.READ_UNCOMMITTED
-        answers = self.cluster.admin.list_offsets(asked, isolation_level=level)
-        return {(topic, each.partition): end.result().offset for each, end in answers.items()}
+        options = {"isolation_level": IsolationLevel.READ_UNCOMMITTED, "request_timeout": 2}
+
+        def ask():
+            with suppress(KafkaException):  # a leader may be changing
+                answers = self.cluster.admin.list_offsets(asked, **options).items()
+                return [{(topic, each.partition): end.result().offset for each, end in answers}]
+            self.cluster.metadata()
+            return None
+
+        return wait_until(ask)[0] if partitions else {}
 
     @cached_property
     def _observer(self):

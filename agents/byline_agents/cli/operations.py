@@ -22,6 +22,7 @@ def _author(name: str) -> str:
 
 
 def lookup(
+    context: typer.Context,
     author: Annotated[str, typer.Argument(callback=_author)],
     worker: Annotated[str | None, option("worker", "Ask the worker at this HOST:PORT.")] = None,
     token: options.Token = None,
@@ -33,7 +34,7 @@ def lookup(
     """Print one author's labels, from a worker, the changelog or a replay's state."""
     from byline import updates
 
-    if state_dir:
+    if state_dir and _means_folder(context):
         found = _look_in_folder(state_dir, author)
     elif worker:
         found = _ask_worker(worker, token, author)
@@ -48,6 +49,7 @@ def lookup(
 
 
 def forget(
+    context: typer.Context,
     authors: Annotated[
         list[str],
         typer.Argument(metavar="AUTHOR...", callback=lambda names: list(map(_author, names))),
@@ -60,18 +62,18 @@ def forget(
     """Erase authors from an application, or from a replay's state."""
     from byline_agents.terminal.progress import say
 
-    if state_dir:
+    if state_dir and _means_folder(context):
         from byline.store import archive as archives
 
         with archives.changing(state_dir) as archive:
-            erased = set(filter(archive.forget, authors))
+            erased, place = set(filter(archive.forget, authors)), str(state_dir)
     else:
         from byline_agents.operations.forget import forget
 
         with connected(broker, app, kafka_config) as cluster:
-            erased = forget(cluster, authors, say)
+            erased, place = forget(cluster, authors, say), f"application {app}"
     for author in dict.fromkeys(authors):
-        say(f"Erased {author!r}" if author in erased else f"There was no state for {author!r}")
+        say(f"{place}: {'erased' if author in erased else 'there was no state for'} {author!r}")
 
 
 def seed(
@@ -113,6 +115,7 @@ def reset(
     yes: Annotated[bool, option("yes", "Do not ask.")] = False,
 ) -> None:
     """Delete an application's states, labels and offsets, so that it can start afresh."""
+    from byline_agents.kafka.topics import describe
     from byline_agents.operations.reset import reset
     from byline_agents.terminal.progress import say
     from byline_agents.worker import folder
@@ -123,9 +126,26 @@ def reset(
             typer.confirm("Every label and state will be lost. Go on?", abort=True, err=True)
 
     with connected(broker, app, kafka_config) as cluster:
+        changelog = describe(cluster, cluster.changelog)
         reset(cluster, confirm)
-        folder.clear(state_dir, cluster)
+        folder.clear(state_dir, cluster, changelog)
     say(f"Application {app} is reset; its posts topic is untouched")
+
+
+def _means_folder(context: typer.Context) -> bool:
+    """Given both a folder and an application, the command line outweighs variables."""
+
+    def weight(name: str) -> int:
+        source = context.get_parameter_source(name)
+        return {"COMMANDLINE": 2, "ENVIRONMENT": 1}.get(source.name, 0) if source else 0
+
+    folder, live = (
+        weight("state_dir"),
+        max(map(weight, ("broker", "app", "kafka_config", "worker"))),
+    )
+    if folder == live:
+        raise BylineError("both a replay's --state-dir and a live application are given; give one")
+    return folder > live
 
 
 def _look_in_folder(state_dir: Path, author: str) -> "Standing | None":

@@ -47,7 +47,10 @@ class Cluster:
         check_name(self.app)
         # The two Kafka clients would each make something different of any other form.
         if not all(map(_ADDRESS.fullmatch, self.addresses)):
-            raise BylineError(f"--broker {self.broker}: give HOST:PORT, or several with commas")
+            raise BylineError(
+                f"--broker or bootstrap.servers is {self.broker}: "
+                "give HOST:PORT, or several with commas"
+            )
 
     @property
     def addresses(self) -> list[str]:

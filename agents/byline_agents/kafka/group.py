@@ -13,15 +13,16 @@ from byline_agents.kafka.topics import Topic
 Offsets = dict[tuple[str, int], int]  # by topic and partition
 
 
-def count_workers(cluster: Cluster) -> int:
-    """A worker that was killed counts until its session ends."""
+def workers(cluster: Cluster) -> list[set[str]]:
+    """The topics that each worker reads; none, in a rebalance. A killed one stays a while."""
     answers = cluster.admin.describe_consumer_groups([cluster.app], request_timeout=PATIENCE)
     try:
-        return len(answers[cluster.app].result().members)
+        members = answers[cluster.app].result().members
     except KafkaException as error:
         if error.args[0].code() != KafkaError.GROUP_ID_NOT_FOUND:
             raise
-        return 0
+        return []
+    return [{each.topic for each in member.assignment.topic_partitions} for member in members]
 
 
 def committed(cluster: Cluster, partitions: Iterable[tuple[str, int]]) -> Offsets:

@@ -31,7 +31,7 @@ _KNOWN: dict[str, str | None] = {
     "ssl.endpoint.identification.algorithm": "https|none",
 }
 _FOR_SASL = "sasl.mechanism", "sasl.username", "sasl.password"
-_LINE = re.compile(r"([a-z]+(?:\.[a-z0-9_]+)*)\s*=\s*(.*)")
+_LINE = re.compile(r"([a-z]+(?:\.[\w-]+)*)\s*=\s*(.*)")
 _SECURITY = re.compile("ssl|sasl|security")
 
 

@@ -37,7 +37,7 @@ def _remaining(cluster: Cluster) -> list[str]:
 
 
 def _check_stopped(cluster: Cluster) -> None:
-    if workers := group.count_workers(cluster):
+    if workers := len(group.workers(cluster)):
         raise BylineError(
             f"application {cluster.app} has workers running ({workers}); stop them first. "
             "One that was killed counts until its session ends"

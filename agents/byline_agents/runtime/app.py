@@ -5,6 +5,7 @@ import logging
 import os
 import uuid
 from collections.abc import AsyncIterable, Callable, Coroutine, Mapping
+from contextlib import aclosing
 from typing import Any, cast
 
 import faust
@@ -87,9 +88,8 @@ class BatchApp(faust.App):
 
     def add_agent(self, name: str, topic: str, agent: Agent, concurrency: int) -> None:
         async def guarded(stream: StreamT[Batch]) -> None:
-            await self._guard(agent(stream))
-            if stream.current_event:
-                await stream.ack(stream.current_event)  # or stopping would wait for it
+            async with aclosing(self._batch_consumer.current(stream)) as batches:
+                await self._guard(agent(batches))
 
         channel = self.topic(topic, schema=_Unchanged())
         self.agent(channel, name=name, concurrency=concurrency)(guarded)

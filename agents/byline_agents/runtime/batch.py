@@ -22,4 +22,5 @@ class Batch:
     topic: str
     partition: int
     records: Sequence[Record] = field(repr=False)  # logs must not show posts
+    generation: int  # of the group, when they were fetched
     finish: Callable[[], None] = field(repr=False)

@@ -6,7 +6,7 @@ rebalance is simply read again.
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
 from functools import partial
 from typing import Any
 
@@ -34,6 +34,7 @@ class BatchConsumer(aiokafka.Consumer):
         self._pending: tuple[int, dict[TP, int]] = _NO_GENERATION, {}
         self._in_hand: set[TP] = set()
         self._round_over = asyncio.Event()
+        self._working = 0  # batches that agents have begun
 
     @property
     def is_reading(self) -> bool:
@@ -50,10 +51,30 @@ class BatchConsumer(aiokafka.Consumer):
         if self._thread._consumer and self._thread._consumer._coordinator:
             await self._thread.call_thread(self._thread.check_errors)
 
+    async def current(self, batches: AsyncIterable[Batch]) -> AsyncGenerator[Batch, None]:
+        """Pass on the batches that no rebalance has overtaken, and count those being worked on."""
+        async for batch in batches:
+            if self.is_reading and batch.generation == self._generation:
+                self._working += 1
+                try:
+                    yield batch
+                finally:
+                    self._working -= 1
+
+    async def wait_empty(self) -> None:
+        await self._wait_for_agents()
+        await self.commit_and_end_transactions()
+
+    async def _wait_for_agents(self) -> None:
+        """Faust can start a new generation while a commit of the last is still under way."""
+        while self._working:
+            await asyncio.sleep(0.01)
+
     async def take_over(self, owner: Owner) -> None:
         """Get ready after a rebalance. Reading begins once Faust resumes the flow."""
         thread, generation = self._thread, self.app.consumer_generation_id
         self._generation, self._finished = self._pending = _NO_GENERATION, {}
+        await self._wait_for_agents()
         # 1. Shut out earlier owners, unless the partitions have already moved on.
         await self.sources.verify()
         if not await thread.call_thread(thread.stands, generation):
@@ -115,7 +136,7 @@ class BatchConsumer(aiokafka.Consumer):
 
     def _message(self, partition: TP, records: list[Record], end: int) -> Message:
         finish = partial(self._finish, self._generation, partition, records, end)
-        batch: Any = Batch(*partition, records, finish)
+        batch: Any = Batch(*partition, records, self._generation, finish)
         return Message(
             *partition, end - 1, 0.0, 0, None, None, batch, None, generation_id=self._generation
         )

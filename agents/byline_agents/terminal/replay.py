@@ -36,7 +36,7 @@ def run(
         labeller = Labeller(model, codec, emit if updates else None, archive)
         if archive:
             archive.begin(model.layout(codec), model.name)
-            if not updates and any(archive.held()):
+            if not updates and archive.bytes_held:
                 raise BylineError(f"{state_dir} has the updates of a run cut short; give --updates")
         with ExitStack() as stack:
             out_file = stack.enter_context(replacing(out))
@@ -72,7 +72,7 @@ def _label(
                 archive.hold(b"" if streaming else lines)
                 archive.commit()
     if archive:
-        archive.commit()
+        archive.settle()
 
 
 def _measured(chunks: Iterable[Columns], sizes: list[int]) -> Iterator[Columns]:

@@ -29,11 +29,14 @@ class Charter(_Versioned, omit_defaults=True):
     layout: Layout
     evidence: str  # the topic's id
     changelog: str
+    notes_sources: bool = False  # if not, its workers may have read topics that no note names
     seeding: str | None = None  # names the run of `byline seed` that began the application
 
     @classmethod
     def of(cls, layout: Layout, evidence: Topic, changelog: Topic) -> "Charter":
-        return cls(VERSION, evidence.partitions, layout, evidence.id, changelog.id)
+        return cls(
+            VERSION, evidence.partitions, layout, evidence.id, changelog.id, notes_sources=True
+        )
 
 
 class Source(msgspec.Struct):

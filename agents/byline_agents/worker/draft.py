@@ -25,7 +25,7 @@ class Draft:
         self._table, self._tally = table, tally
         self.changes: dict[bytes, bytes | None] = {}
         self.labels: list[tuple[str, bytes | None]] = []  # records for subscribers, in order
-        self.tombstones = self.erasures = 0  # among the changes, and among the labels
+        self.erased: list[bytes] = []  # some of whom may have a new state among the changes
 
     def mark(self, source: str) -> int:
         """The highest offset tallied from a partition, or -1."""
@@ -40,9 +40,8 @@ class Draft:
                 self._erase([each.author for each in run if isinstance(each, Erasure)])
             else:
                 self._fold([each for each in run if isinstance(each, Parcel)])
-        if self.erasures and (tombstones := list(self.changes.values()).count(None)):
-            self.tombstones = tombstones
-            self.changes[ERASED] = b"%d" % (self._table.number(ERASED) + tombstones)
+        if self.erased:
+            self.changes[ERASED] = b"%d" % (self._table.number(ERASED) + len(self.erased))
 
     def _fold(self, parcels: list[Parcel]) -> None:
         fresh = []
@@ -61,7 +60,7 @@ class Draft:
             if self._lookup([author.encode()]) != [None]:
                 self.changes[author.encode()] = None
                 self.labels.append((author, None))
-                self.erasures += 1
+                self.erased.append(author.encode())
 
     def _lookup(self, keys: list[bytes]) -> list[bytes | None]:
         return list(map(self.changes.get, keys, self._table.get(keys)))

@@ -26,12 +26,13 @@ def claimed(state_dir: Path, cluster: Cluster, changelog: Topic) -> Iterator[Pat
         yield folder
 
 
-def clear(state_dir: Path, cluster: Cluster) -> None:
-    """Delete those of the application's folders that no worker is using."""
+def clear(state_dir: Path, cluster: Cluster, changelog: Topic | None = None) -> None:
+    """Delete the folders that name this application, or are its changelog's, unless in use."""
     owner = _owner(cluster)
     for lock in list(state_dir.glob(f"*/{_LOCK}")):
         with suppress(BylineError, OSError):
-            if lock.stat().st_size == len(owner) and lock.read_bytes() == owner:
+            named = lock.stat().st_size == len(owner) and lock.read_bytes() == owner
+            if named or (changelog and lock.parent.name == changelog.id):
                 with locked(lock, "in use"):
                     discard(lock.parent)
 

@@ -49,23 +49,23 @@ class Partition:
         if not draft.changes:
             return
         producer, cluster, receipts = self._producer, self._cluster, list[Message]()
-        *changes, last = draft.changes.items()
+        *changes, last = (change for change in draft.changes.items() if change[1] is not None)
         with metrics.COMMIT_TIME.time():
             try:
                 # 1. Write updates, states and marks in one transaction.
                 producer.begin_transaction()
                 produce(producer, cluster.labels, draft.labels)
                 to_changelog = partial(produce, producer, cluster.changelog, partition=self._number)
-                to_changelog(changes)
+                to_changelog([(author, None) for author in draft.erased] + changes)
                 to_changelog([last], on_delivery=lambda error, record: receipts.append(record))
                 # 2. Commit it. From here on subscribers see the updates, and they will not recur.
                 producer.commit_transaction(PATIENCE)
             except KafkaException as error:
                 raise self._failure("commit", error) from error
             # 3. Only now write the table. If that fails, it catches up from the changelog.
-            self._replica.apply(draft.changes, receipts[0], draft.tombstones)
-        metrics.UPDATES.inc(len(draft.labels) - draft.erasures)
-        metrics.ERASURES.inc(draft.erasures)
+            self._replica.apply(draft.changes, receipts[0], len(draft.erased))
+        metrics.UPDATES.inc(len(draft.labels) - len(draft.erased))
+        metrics.ERASURES.inc(len(draft.erased))
 
     def _unpack(self, record: Record) -> Parcel | Erasure:
         try:

@@ -42,9 +42,10 @@ class Replica:
 
     def apply(self, writes: Writes, last: Message, tombstones: int) -> None:
         """Take in the changelog's records up to `last`."""
-        counts = {_OFFSET: b"%d" % ((last.offset() or 0) + 1)}
+        counts: dict[bytes, bytes | None] = {_OFFSET: b"%d" % ((last.offset() or 0) + 1)}
         if tombstones:
             counts[_WITNESSED] = b"%d" % (self.table.number(_WITNESSED) + tombstones)
+            counts[RESERVED] = None  # so that it is swept, even of one who has posted again
         self.table.write({**writes, **counts})
 
     def clear(self) -> None:

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import closing
@@ -19,29 +18,26 @@ from byline_agents.worker.replica import Replica, discard
 
 log = logging.getLogger("byline")
 
-KEPT = 600.0  # seconds for which a table outlives its use, in case its partition comes back
-
 
 class Replicas:
     def __init__(self, cluster: Cluster, folder: Path) -> None:
         self._cluster, self._folder = cluster, folder
         self._held: dict[int, Replica] = {}
-        self._unused_since: dict[int, float] = {}
-        self._files = threading.Lock()  # tables are not closed while they are being tidied
+        self._files = threading.Lock()  # tables are not closed while they are being swept
 
     def __getitem__(self, number: int) -> Replica:
         return self._held[number]
 
     def hold(self, numbers: set[int]) -> None:
-        """Have just these open."""
+        """Have just these open. Any other would not hear of erasures, so it is deleted."""
         with self._files:
             for number in self._held.keys() - numbers:
                 self._held.pop(number).table.close()
+            for path in list(self._folder.iterdir()):
+                if path.name.isdigit() and int(path.name) not in numbers:
+                    discard(path)
             for number in numbers - self._held.keys():
                 self._held[number] = Replica(self._folder / str(number))
-            present = {int(path.name) for path in self._folder.iterdir() if path.name.isdigit()}
-            now, since = time.monotonic(), self._unused_since
-            self._unused_since = {number: since.get(number, now) for number in present - numbers}
 
     def catch_up(
         self, numbers: Collection[int], stopping: Callable[[], bool], follow: bool = False
@@ -57,15 +53,11 @@ class Replicas:
                 self[stale].clear()
             self._read([stale], stopping, follow=False)
 
-    def tidy(self) -> None:
-        """Clear the disk of erased authors, and of tables that would not hear of any more."""
+    def sweep(self) -> None:
+        """Clear the disk of erased authors."""
         with self._files:
             for replica in self._held.values():
                 replica.table.sweep()
-            for number, since in list(self._unused_since.items()):
-                if time.monotonic() - since > KEPT:
-                    discard(self._folder / str(number))
-                    del self._unused_since[number]
 
     def close(self) -> None:
         with self._files:

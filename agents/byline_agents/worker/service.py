@@ -54,7 +54,6 @@ class Worker:
         """Work until `stop` is set, or raise at the first failure."""
         cluster, topics, layout = self.cluster, self.topics, self.model.layout(self.codec)
         history = charter.agree(cluster, Charter.of(layout, topics.evidence, topics.changelog))
-        lookout = Lookout(cluster, topics, start.settle(cluster, topics, history, self.since))
         log.info("model %s: %s", self.model.name, layout)
         metrics.MODEL.info({"model": self.model.name, "codec": layout.codec})
 
@@ -66,6 +65,9 @@ class Worker:
             asyncio.get_running_loop().set_default_executor(threads)
             stack.callback(authors.interrupt)
 
+            lookout = Lookout(
+                cluster, topics, start.settle(cluster, topics.posts, history, self.since)
+            )
             url = str(self.door.url) if self.door else None
             app = BatchApp(cluster, authors, lookout, self.standbys, url)
             weigh = partial(agents.weigh, model=self.model, outbox=Outbox(cluster, topics))
@@ -78,9 +80,9 @@ class Worker:
                 await stack.enter_async_context(
                     serving(lookups, lambda: app.is_ready and lookout.is_in_touch)
                 )
-            chores = authors.stand_by(), self._keep_trimming(app), _keep_tidy(replicas)
+            chores = authors.stand_by(), self._keep_trimming(app), _keep_sweeping(replicas)
             await app.run(stop, lookout.keep_watch(), *chores)
-            replicas.tidy()
+            replicas.sweep()
 
     async def _keep_trimming(self, app: BatchApp) -> None:
         while self.cluster.has_admin:
@@ -91,11 +93,11 @@ class Worker:
                 log.warning("cannot trim %s: %s", self.cluster.evidence, reason(error))
 
 
-async def _keep_tidy(replicas: Replicas) -> None:
+async def _keep_sweeping(replicas: Replicas) -> None:
     """However many authors are erased, this takes at most a tenth of the time."""
     while True:
         started = time.monotonic()
-        await asyncio.to_thread(replicas.tidy)
+        await asyncio.to_thread(replicas.sweep)
         await asyncio.sleep(2 + 9 * (time.monotonic() - started))
 
 

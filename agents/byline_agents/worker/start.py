@@ -1,5 +1,6 @@
-"""Where an application begins reading its posts. Its first worker settles that for all."""
+"""Where an application begins reading its posts. The first worker to read them settles that."""
 
+import logging
 from datetime import UTC, datetime
 
 from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
@@ -8,9 +9,11 @@ from faust.types import TP
 from byline.errors import BylineError
 from byline_agents.kafka import group
 from byline_agents.kafka.cluster import Cluster
-from byline_agents.kafka.topics import Topics
+from byline_agents.kafka.topics import Topic
 from byline_agents.worker import charter
 from byline_agents.worker.charter import History, Note, Source
+
+log = logging.getLogger("byline")
 
 
 def parse_start(text: str) -> datetime | None:
@@ -33,18 +36,26 @@ def parse_start(text: str) -> datetime | None:
 
 
 def settle(
-    cluster: Cluster, topics: Topics, history: History, since: datetime | None
+    cluster: Cluster, posts: Topic, history: History, since: datetime | None
 ) -> dict[TP, int]:
-    """The offsets before which posts are not this application's."""
-    posts = topics.posts
-    if not history.sources or history.sources[-1].id != posts.id:
-        starts = []
-        if since and not history.sources and not any(group.ends(cluster, topics.evidence).values()):
-            ends = group.ends(cluster, posts)
-            found = group.offsets_at(
-                cluster, posts, OffsetSpec.for_timestamp(int(since.timestamp() * 1000))
-            )
-            starts = [found[each] if found[each] >= 0 else ends[each] for each in sorted(ends)]
+    """The offsets before which posts are not this application's.
+
+    `since` counts only for a topic whose name is new to it. One made anew is read whole.
+    """
+    if not any(source.id == posts.id for source in history.sources):
+        names = [source.name for source in history.sources]
+        is_new = posts.name not in names and bool(names or history.charter.notes_sources)
+        starts = _offsets(cluster, posts, since) if since and is_new else []
         history = charter.write(cluster, Note(source=Source(posts.name, posts.id, starts)))
     first = next(source for source in history.sources if source.id == posts.id)
+    if since or first.starts:
+        where = f"offsets {first.starts}" if first.starts else "its earliest post"
+        log.info("%s counts from %s, as settled when it was first read", posts.name, where)
     return {TP(posts.name, number): offset for number, offset in enumerate(first.starts)}
+
+
+def _offsets(cluster: Cluster, posts: Topic, since: datetime) -> list[int]:
+    ends = group.ends(cluster, posts)
+    moment = OffsetSpec.for_timestamp(int(since.timestamp() * 1000))
+    found = group.offsets_at(cluster, posts, moment)
+    return [found[each] if found[each] >= 0 else ends[each] for each in sorted(ends)]

@@ -7,8 +7,8 @@ from typing import Annotated, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from byline.arrays import Flags, Hashes, Ints, compiled
-from byline.hashing import pair
+from byline.arrays import Flags, Hashes, Ints
+from byline.hashing import pair_each
 from byline.strings import Strings
 
 Author = Annotated[str, msgspec.Meta(min_length=1, max_length=256)]
@@ -69,11 +69,5 @@ class Posts:
         Not the text: an author who repeats one post would then round the same way for ever.
         """
         seeds = np.where(self.has_id, self.ids.hashes(), self.positions.astype(np.uint64))
-        _pair_each(self.authors.hashes(), seeds)
+        pair_each(self.authors.hashes(), seeds)
         return seeds
-
-
-@compiled
-def _pair_each(authors: Hashes, seeds: Hashes) -> None:
-    for post in range(len(seeds)):
-        seeds[post] = pair(authors[post], seeds[post])

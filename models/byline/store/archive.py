@@ -3,6 +3,7 @@
 States and notes are staged and then committed together, so a kill leaves them in agreement.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -16,7 +17,7 @@ from byline.state.layout import Layout
 from byline.store.table import RESERVED, Table, Writes
 
 VERSION = 1
-_MANIFEST, _RUNNING, _UPDATES = b"manifest", b"running", b"updates "
+_MANIFEST, _RUNNING, _HELD = b"manifest", b"running", b"updates held"
 _NO_EVIDENCE = b""  # an author who has a row in the results, but no state
 _REMEDY = "If the disk is full, free some space and run this again; else replay into a new folder"
 
@@ -34,7 +35,7 @@ class Archive:
     def __init__(self, table: Table) -> None:
         self._table = table
         self._staged: dict[bytes, bytes | None] = {}
-        self._held = int.from_bytes(max((key for key, _ in self.notes(_UPDATES)), default=b"")[-8:])
+        self._updates = table.folder / "updates.jsonl"
 
     @property
     def manifest(self) -> Manifest | None:
@@ -60,19 +61,25 @@ class Archive:
                 f"run has {layout}; use a model and codec that match, or another --state-dir"
             )
         self.note(_MANIFEST, msgspec.json.encode(Manifest(VERSION, layout, model)))
-        self.note(_RUNNING, b"yes")
+
+    def settle(self) -> None:
+        """Do the slow part of ending a run, so that `finish` and the exit follow at once."""
+        self.commit()
+        self._table.sweep()
+        self._table.sync()
 
     def finish(self) -> None:
         """End a run whose outputs are in place."""
         self.note(_RUNNING, b"")
-        for key, _ in self.notes(_UPDATES):
-            self.note(key, None)
+        self.note(_HELD, b"")
         self.commit()
+        self._updates.unlink(missing_ok=True)
 
     def state(self, author: str) -> bytes | None:
         return self._table.get([author.encode()])[0]
 
     def enrol(self, authors: list[bytes]) -> list[bytes | None]:
+        self.note(_RUNNING, b"yes")
         stored = self._table.get(authors)
         pairs = zip(authors, stored, strict=True)
         self._staged.update({author: _NO_EVIDENCE for author, state in pairs if state is None})
@@ -95,26 +102,40 @@ class Archive:
         for key, value in self._table.items(RESERVED + prefix, RESERVED + prefix + b"\xff"):
             yield key.removeprefix(RESERVED), value
 
+    @property
+    def bytes_held(self) -> int:
+        return int(self.recall(_HELD) or 0)
+
     def hold(self, lines: bytes) -> None:
         """Keep updates until `finish`, since a file of them is lost if its run is killed."""
         if lines:
-            self._held += 1
-            self.note(_UPDATES + self._held.to_bytes(8), lines)
+            with self._updates.open("ab") as file:
+                file.truncate(self.bytes_held)  # any more were never committed
+                file.write(lines)
+                file.flush()
+                os.fsync(file.fileno())
+            self.note(_HELD, b"%d" % (self.bytes_held + len(lines)))
 
     def held(self) -> Iterator[bytes]:
-        return (lines for _, lines in self.notes(_UPDATES))
+        if self.bytes_held:
+            os.truncate(self._updates, self.bytes_held)
+            with self._updates.open("rb") as file:
+                yield from filter(bytes.strip, file)
 
     def forget(self, author: str) -> bool:
         """Erase an author. Says whether there was one."""
-        if self.state(author) is None:
-            return False
-        self._staged[author.encode()] = None
-        for key, lines in self.notes(_UPDATES):
-            due = list(map(updates.decode, lines.splitlines()))
-            if len(others := [each for each in due if each.author != author]) < len(due):
-                self.note(key, updates.encode_lines(others))
-        self.commit()
-        return True
+        if self._updates.exists():
+            os.truncate(self._updates, self.bytes_held)
+            start = b'{"author":%s,' % updates.encode(author)
+            with self._updates.open("r+b") as file:
+                while line := file.readline():
+                    if line.startswith(start):  # blanked, so that the committed length still holds
+                        file.seek(-len(line), os.SEEK_CUR)
+                        file.write(b"\n" * len(line))
+        known = self.state(author) is not None
+        if known:
+            self._table.write({author.encode(): None})
+        return known
 
     def commit(self) -> None:
         self._table.write(self._staged)
@@ -129,8 +150,6 @@ def writing(state_dir: Path) -> Iterator[Archive]:
     busy = f"{state_dir} is in use by another byline command; wait for it to end"
     with locked(folder / "in-use", busy), closing(Table(folder, _REMEDY)) as table:
         yield Archive(table)
-        table.sweep()
-        table.sync()
 
 
 @contextmanager
@@ -140,6 +159,7 @@ def changing(state_dir: Path) -> Iterator[Archive]:
         pass
     with writing(state_dir) as archive:
         yield archive
+        archive.settle()
 
 
 @contextmanager

@@ -14,14 +14,15 @@ from pathlib import Path
 import numpy as np
 
 from byline.arrays import Hashes, compiled
-from byline.hashing import pair
+from byline.hashing import pair, pair_each
 from byline.posts.batch import Posts
 from byline.posts.lines import STDIN, name_of
 from byline.posts.reader import Reader
 from byline.posts.repeats import Repeats
 from byline.store.archive import Archive
 
-_FILE, _ENDING, _STAMP, _RECENT = b"file ", b"ending ", b"stamp ", b"recent "
+_FILE, _ENDING, _STAMP, _FIRST, _RECENT = b"file ", b"ending ", b"stamp ", b"first ", b"recent "
+_DIFFERS = "it starts with the same post as {:,} that were counted before, but then differs"
 _ENTRY = struct.Struct("<QQ")  # posts counted, and their digest
 
 
@@ -55,7 +56,7 @@ class LedgerReader(Reader):
             yield from self._uncounted(path)
             return
         status = path.stat()
-        key = _STAMP + hashlib.sha256(bytes(path.resolve())).digest()[:16]
+        key = _STAMP + _place(path)
         stamp = b"%d %d %d" % (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         noted, _, posts = (self._archive.recall(key) or b"").partition(b":")
         if noted == stamp:
@@ -69,44 +70,50 @@ class LedgerReader(Reader):
 
     def _uncounted(self, path: Path) -> Iterator[Posts]:
         batches = super()._read(path)
-        if not (first := next(batches, None)):
+        if not (opening := next(batches, None)):
             return
-        key = _FILE + int(_digests(first[np.arange(1)], 0)[0]).to_bytes(8)
-        counted, expected = _ENTRY.unpack(self._archive.recall(key) or bytes(_ENTRY.size))
+        first = int(_hashes(opening)[0]).to_bytes(8)
+        counted, expected = _ENTRY.unpack(self._archive.recall(_FILE + first) or bytes(_ENTRY.size))
+        former = self._archive.recall(_FIRST + _place(path)) if path != STDIN else None
         seen = digest = 0
-        for posts in chain([first], batches):
-            digests, old = _digests(posts, digest), max(counted - seen, 0)
-            if 0 < old <= len(posts) and digests[old - 1] != expected:
-                return self._refuse(path, counted)
-            seen, digest = seen + len(posts), int(digests[-1])
+        for posts in chain([opening], batches):
+            hashes, old = _hashes(posts), max(counted - seen, 0)
+            if former and former != first and np.uint64(int.from_bytes(former)) in hashes:
+                return self._refuse(path, "posts were put in front of those counted before")
+            _chain(hashes, np.uint64(digest))
+            if 0 < old <= len(posts) and hashes[old - 1] != expected:
+                return self._refuse(path, _DIFFERS.format(counted))
+            seen, digest = seen + len(posts), int(hashes[-1])
             if old < len(posts):
-                self._archive.note(key, _ENTRY.pack(seen, digest))
+                self._archive.note(_FILE + first, _ENTRY.pack(seen, digest))
                 yield posts[np.arange(old, len(posts))] if old else posts
         ending = _ENDING + digest.to_bytes(8)
         if seen < counted and not self._archive.recall(ending):
-            return self._refuse(path, counted)
+            return self._refuse(path, _DIFFERS.format(counted))
         self._archive.note(ending, b"seen")
+        self._archive.note(_FIRST + _place(path), first)
         self.counted_before += min(seen, counted)
         return None
 
-    def _refuse(self, path: Path, counted: int) -> None:
+    def _refuse(self, path: Path, cause: str) -> None:
         self._faults.append(
-            f"{name_of(path)}: left out, since it starts with the same post as {counted:,} that "
-            "were counted before, but then differs; put only its new posts in a file"
+            f"{name_of(path)}: left out, since {cause}; put only its new posts in a new file"
         )
 
 
-def _digests(posts: Posts, before: int) -> Hashes:
-    """For each post, a hash of it and of all before it."""
-    fields = posts.authors, posts.ids, posts.times, posts.texts
-    digests = np.empty(len(posts), np.uint64)
-    _chain(np.array([field.hashes() for field in fields]), np.uint64(before), digests)
-    return digests
+def _place(path: Path) -> bytes:
+    return hashlib.sha256(bytes(path.resolve())).digest()[:16]
+
+
+def _hashes(posts: Posts) -> Hashes:
+    hashes = np.zeros(len(posts), np.uint64)
+    for field in (posts.authors, posts.ids, posts.times, posts.texts):
+        pair_each(field.hashes(), hashes)
+    return hashes
 
 
 @compiled
-def _chain(fields: Hashes, digest: np.uint64, digests: Hashes) -> None:
-    for post in range(len(digests)):
-        for field in range(len(fields)):
-            digest = pair(digest, fields[field, post])
-        digests[post] = digest
+def _chain(hashes: Hashes, digest: np.uint64) -> None:
+    """Replace each hash with a digest of it and of all before it."""
+    for post in range(len(hashes)):
+        hashes[post] = digest = pair(digest, hashes[post])

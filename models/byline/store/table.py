@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import cast
 
@@ -21,6 +22,11 @@ class Table:
     def __init__(self, folder: Path, remedy: str, read_only: bool = False) -> None:
         """`remedy` ends the message of any failure."""
         self.folder, self._remedy = folder, remedy
+        # RocksDB would take it for a new table, and delete the rest.
+        if not (folder / "CURRENT").exists() and any(
+            chain(folder.glob("*.sst"), folder.glob("*.log"))
+        ):
+            raise BylineError(f"{folder}: its file CURRENT is missing. {remedy}")
         access = rocks.AccessType.read_only(False) if read_only else rocks.AccessType.read_write()
         with self._explained():
             self._db = rocks.Rdict(str(folder), _options(), access_type=access)
@@ -73,7 +79,7 @@ class Table:
     def sync(self) -> None:
         """Put all writes beyond a power cut."""
         with self._explained():
-            self._db.flush_wal(True)
+            self._db.flush()
 
     def close(self) -> None:
         """A failure here loses no write, and must not hide the failure that led to it."""
