@@ -1,6 +1,8 @@
 """A worker over HTTP, and its logs."""
 
 import json
+import signal
+from contextlib import closing
 from types import SimpleNamespace
 from urllib.parse import quote
 
@@ -11,8 +13,8 @@ from aiohttp.test_utils import make_mocked_request
 
 from byline_agents.web.door import Door
 from byline_agents.web.server import routes
-from tests.support.application import EVERY, byline, replayed, wait_until
-from tests.support.brokers import free_port
+from tests.support.application import EVERY, Application, byline, replayed, wait_until
+from tests.support.brokers import free_port, local_node
 from tests.support.synthetic import write_posts
 
 ODD = [
@@ -71,7 +73,7 @@ def test_a_worker_listens_only_on_its_loopback_port_and_lists_nobody(app, model_
     app.publish(stream_file)
     app.drain(worker := app.worker(model_path).ready())
     assert listening(worker) == [("127.0.0.1", worker.port)]
-    served = {route.path for route in routes(None, None)}
+    served = {route.path for route in routes(None)}
     assert served == {"/healthz", "/readyz", "/metrics", r"/authors/{author:[\s\S]+}"}
     for route in ("/", "/table", "/table/", "/router/", "/authors", "/authors/", "/authors/*"):
         assert worker.status(route) == 404
@@ -149,6 +151,17 @@ def test_metrics_and_json_logs(app, model, model_path, stream_file):
     lines = [json.loads(line) for line in (worker.log + failed.log).splitlines()]
     assert {line["level"] for line in lines} == {"info", "warning", "error"}
     assert all(line.keys() == {"time", "level", "logger", "message"} for line in lines)
+
+
+def test_a_worker_cut_off_from_kafka_is_alive_but_answers_for_nobody(java, model_path, tmp_path):
+    with local_node() as node, closing(Application(node.address, tmp_path)) as app:
+        worker = app.worker(model_path).ready()
+        assert worker.status("/authors/ann") == 404
+        node.stop(signal.SIGKILL)
+        wait_until(lambda: worker.status("/readyz") == 503)
+        assert (worker.status("/healthz"), worker.status("/authors/ann")) == (200, 503)
+        node.start()
+        assert worker.ready().status("/authors/ann") == 404
 
 
 def test_lookup_says_when_no_worker_answers():

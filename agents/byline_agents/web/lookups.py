@@ -1,6 +1,7 @@
 """Answering for any author: from this worker's table, or by asking the worker that owns it."""
 
 import asyncio
+import time
 from dataclasses import dataclass
 
 from faust.types import TP
@@ -14,6 +15,7 @@ from byline_agents.runtime import BatchApp
 from byline_agents.web.asking import ask
 from byline_agents.web.door import Door
 from byline_agents.worker.authors import Authors
+from byline_agents.worker.lookout import Lookout
 
 FORWARDED = "Byline-Forwarded"  # holds the id of the asker's evidence topic
 _PATIENCE = 3.0  # seconds to wait out a rebalance
@@ -25,13 +27,19 @@ class Lookups:
     authors: Authors
     evidence: Topic
     door: Door
+    lookout: Lookout
+
+    @property
+    def is_ready(self) -> bool:
+        """A worker that is cut off from Kafka may have lost its partitions without knowing."""
+        return self.app.is_ready and self.lookout.is_in_touch
 
     async def find(self, author: str, forwarded: str | None) -> Standing | None:
-        for _ in range(int(_PATIENCE * 10)):
-            if not self.app.is_ready:
-                await asyncio.sleep(0.1)
-        if not self.app.is_ready:
-            raise BylineError("this worker is recovering; try again")
+        deadline = time.monotonic() + _PATIENCE
+        while not self.is_ready:
+            if time.monotonic() > deadline:
+                raise BylineError("this worker is recovering, or has lost Kafka; try again")
+            await asyncio.sleep(0.1)
         number = partition_of(author, self.evidence.partitions)
         if forwarded and (forwarded != self.evidence.id or number not in self.authors):
             raise BylineError("this is not the author's worker; try again, or check --advertise")

@@ -1,7 +1,7 @@
 """The routes. None lists authors: one can be looked up only by name."""
 
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import prometheus_client
@@ -17,7 +17,7 @@ from byline_agents.worker import metrics
 _SILENT = logging.Logger("unheard", logging.CRITICAL)
 
 
-def routes(lookups: Lookups, is_ready: Callable[[], bool]) -> web.RouteTableDef:
+def routes(lookups: Lookups) -> web.RouteTableDef:
     table = web.RouteTableDef()
 
     @table.get("/healthz")
@@ -26,13 +26,13 @@ def routes(lookups: Lookups, is_ready: Callable[[], bool]) -> web.RouteTableDef:
 
     @table.get("/readyz")
     async def ready(request: web.Request) -> web.Response:
-        if is_ready():
+        if lookups.is_ready:
             return web.Response(text="ready\n")
         return web.Response(text="not ready\n", status=503)
 
     @table.get("/metrics")
     async def measures(request: web.Request) -> web.Response:
-        metrics.READY.set(is_ready())
+        metrics.READY.set(lookups.is_ready)
         metrics.show_lag(lookups.app.lag)
         headers = {"Content-Type": prometheus_client.CONTENT_TYPE_PLAIN_0_0_4}
         return web.Response(body=prometheus_client.generate_latest(), headers=headers)
@@ -54,9 +54,9 @@ def routes(lookups: Lookups, is_ready: Callable[[], bool]) -> web.RouteTableDef:
 
 
 @asynccontextmanager
-async def serving(lookups: Lookups, is_ready: Callable[[], bool]) -> AsyncIterator[None]:
+async def serving(lookups: Lookups) -> AsyncIterator[None]:
     site, door = web.Application(), lookups.door
-    site.add_routes(routes(lookups, is_ready))
+    site.add_routes(routes(lookups))
     runner = web.AppRunner(site, access_log=None, logger=_SILENT, shutdown_timeout=1)
     await runner.setup()
     try:

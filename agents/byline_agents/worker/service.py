@@ -65,9 +65,8 @@ class Worker:
             asyncio.get_running_loop().set_default_executor(threads)
             stack.callback(authors.interrupt)
 
-            lookout = Lookout(
-                cluster, topics, start.settle(cluster, topics.posts, history, self.since)
-            )
+            starts = start.settle(cluster, topics.posts, history, self.since)
+            lookout = Lookout(cluster, topics, starts)
             url = str(self.door.url) if self.door else None
             app = BatchApp(cluster, authors, lookout, self.standbys, url)
             weigh = partial(agents.weigh, model=self.model, outbox=Outbox(cluster, topics))
@@ -76,10 +75,8 @@ class Worker:
             app.add_agent("tally", topics.evidence.name, tally, _CONCURRENCY)
 
             if self.door:
-                lookups = Lookups(app, authors, topics.evidence, self.door)
-                await stack.enter_async_context(
-                    serving(lookups, lambda: app.is_ready and lookout.is_in_touch)
-                )
+                lookups = Lookups(app, authors, topics.evidence, self.door, lookout)
+                await stack.enter_async_context(serving(lookups))
             chores = authors.stand_by(), self._keep_trimming(app), _keep_sweeping(replicas)
             await app.run(stop, lookout.keep_watch(), *chores)
             replicas.sweep()
