@@ -20,7 +20,7 @@ from byline_agents.runtime.fetching import FetchingThread
 OVERRIDES = {
     BatchApp: "_crash _new_transport _create_directories",
     BatchConsumer: "getmany perform_seek resume_flow stop_flow _new_consumer_thread _add_gap "
-    "force_commit wait_empty",
+    "force_commit wait_empty on_partitions_assigned on_partitions_revoked",
     FetchingThread: "_create_worker_consumer on_thread_stop",
 }
 
@@ -68,6 +68,7 @@ def test_no_partition_is_fenced_while_an_agent_still_has_a_batch():
         consumer._thread, consumer.assignment = AsyncMock(), set
         consumer._thread.call_thread.return_value = {}, {}
         consumer.flow_active, consumer._generation, consumer._working = True, 1, 0
+        consumer._assigned_in, consumer._fencing = 1, asyncio.Lock()
 
         async def fetched():
             for _ in range(2):

@@ -1,9 +1,10 @@
 """`byline`, with a trap between each two steps of a commit and of a recovery.
 
 The first argument names a file. Once that holds a step and a signal, the process sends itself the
-signal on reaching the step, and removes the file.
+signal on reaching the step, and removes the file. Signal 0 makes it slow to fence.
 """
 
+import asyncio
 import inspect
 import os
 import sys
@@ -38,6 +39,8 @@ def set_traps(orders):
                     sender.flush()  # or the step would leave no trace on the broker
                 orders.unlink()
                 os.kill(os.getpid(), int(signal))
+                return signal == "0"
+        return False
 
     def after(owner, name, then):
         original = getattr(owner, name)
@@ -70,7 +73,8 @@ def set_traps(orders):
         original(*arguments)
 
     async def fence(*arguments, original=Authors.fence):
-        reach("about to fence")
+        if reach("about to fence"):
+            await asyncio.sleep(12)
         await original(*arguments)
         reach("fenced")
 

@@ -1,6 +1,7 @@
 """Each kind of fault once, under load, with the changelog being compacted all the while."""
 
 import signal
+import sys
 from contextlib import closing
 
 import pytest
@@ -9,7 +10,7 @@ from confluent_kafka.admin import ConfigResource
 from byline_agents.kafka.topics import ensure_topic
 from tests.faults import doomed
 from tests.faults.storm import FOLDERS, Storm
-from tests.support.application import Application, wait_until
+from tests.support.application import Application, replayed, wait_until
 from tests.support.brokers import local_cluster, local_node
 
 
@@ -54,6 +55,20 @@ def test_a_worker_frozen_past_its_session_writes_nothing(storm):
     storm.freeze("about to fence")
     storm.check()
     assert any("another worker has taken it over" in cause for cause in storm.stops)
+
+
+def test_a_worker_slow_to_fence_does_not_shut_out_one_that_joins_meanwhile(
+    node, model_path, stream_file, tmp_path
+):
+    (orders := tmp_path / "orders").write_text("about to fence:0")
+    with closing(Application(node.address, tmp_path)) as app:
+        slow = app.worker(model_path, command=[sys.executable, doomed.__file__, orders])
+        wait_until(lambda: not orders.exists())
+        later = app.worker(model_path, state="later")
+        wait_until(lambda: slow.roles() == later.roles() == (4, 4))
+        app.publish(stream_file)
+        app.drain(later)
+        assert app.updates() == replayed(model_path, stream_file)
 
 
 def test_a_broker_restart_and_a_full_disk(storm):

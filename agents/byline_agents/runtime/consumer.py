@@ -35,6 +35,8 @@ class BatchConsumer(aiokafka.Consumer):
         self._in_hand: set[TP] = set()
         self._round_over = asyncio.Event()
         self._working = 0  # batches that agents have begun
+        self._assigned_in = _NO_GENERATION  # none, from a revocation to the next assignment
+        self._fencing = asyncio.Lock()
 
     @property
     def is_reading(self) -> bool:
@@ -61,7 +63,22 @@ class BatchConsumer(aiokafka.Consumer):
                 finally:
                     self._working -= 1
 
+    async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        self._assigned_in = generation_id
+        await super().on_partitions_assigned(assigned, generation_id)
+
+    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
+        await self._stop_fencing()
+        await super().on_partitions_revoked(revoked)
+
+    async def _stop_fencing(self) -> None:
+        """Hold up the next generation, or a late fence would shut out that one's owner."""
+        self._assigned_in = _NO_GENERATION
+        async with self._fencing:
+            pass
+
     async def wait_empty(self) -> None:
+        await self._stop_fencing()
         await self._wait_for_agents()
         await self.commit_and_end_transactions()
 
@@ -77,9 +94,11 @@ class BatchConsumer(aiokafka.Consumer):
         await self._wait_for_agents()
         # 1. Shut out earlier owners, unless the partitions have already moved on.
         await self.sources.verify()
-        if not await thread.call_thread(thread.stands, generation):
-            return
-        await owner.fence(self.assignment(), self.app.assignor.assigned_standbys())
+        stands = await thread.call_thread(thread.stands, generation)
+        async with self._fencing:
+            if not stands or self._assigned_in != generation:
+                return
+            await owner.fence(self.assignment(), self.app.assignor.assigned_standbys())
         # 2. If this worker froze meanwhile, it has just shut out the rightful owner.
         if not await thread.call_thread(thread.stands, generation):
             return
