@@ -18,22 +18,26 @@ import numpy as np
 from byline import model_file, updates
 from byline.hashing import START, absorb, mix, pair
 from byline.posts.batch import Post
+from byline.state.bands import Bands
 from byline.state.coder import Coder, Grids, States
-from byline.state.fold import Scores, Trace, fold_each
+from byline.state.fold import Rules, Scores, Trace, fold_each
 from byline.text.alphabet import Alphabet
-from byline.text.ngrams import Scratch
-from byline.text.scorer import score_each
+from byline.text.ngrams import Scratch, Style
+from byline.text.scorer import Lookup, score_each
 
 broker, name, topic, model_path, folder = sys.argv[1:]
 model = model_file.load(Path(model_path))
-(attribute,) = model.layout().attributes
-codec, mean_grid, count_grid = Coder(model.layout()).grids
-scorer, room = model.scorer, 100_000
+(attribute,), coder, room = model.attributes, Coder(model.layout()), 100_000
+codec, mean_grid, count_grid = coder.grids
+alphabet, style, *lookup = model.scorer.lookup
+once, pieces, symbols = style
+rules = Rules.of(model.prior, model.card.policy)
+most_counted, least_odds = rules[2:4]
+# Flat arrays are what numba takes in fastest.
 ARRAYS = (
-    *scorer.alphabet,
-    *(scorer.vocabulary.slots, scorer.vocabulary.rows, scorer.weights),
-    *(np.empty(room, np.uint32), np.empty((room, 2), np.int64), np.empty(room, np.uint64)),
-    *(mean_grid, count_grid, np.array([model.prior.means, model.prior.weights])),
+    *(*alphabet, *lookup),
+    *(np.empty(room, np.uint32), np.empty((room, 2), np.int64), np.empty((3, room), np.uint64)),
+    *(np.empty(room, np.int32), mean_grid, count_grid, np.array(rules[:2]), *coder.bands),
 )
 
 
@@ -48,19 +52,22 @@ def hash_of(data):
 @numba.njit
 def step(author, post, text, state, arrays):
     """The new state's two bytes, whether there was evidence and an update is due, and figures."""
-    table, pool, slots, rows, weights, chars, spans, ngrams, mean_grid, count_grid, prior = arrays
+    table, pool, slots, rows, weights, chars, spans, hashes, found = arrays[:9]
+    mean_grid, count_grid, prior, starts, steps = arrays[9:]
     scores = Scores(np.zeros((1, 1), np.float32), np.zeros(1, np.int64), np.zeros(1, np.uint64))
     scores.seeds[0] = pair(hash_of(author), hash_of(post))
     data, offsets = np.frombuffer(text, np.uint8), np.array([0, len(text)])
-    alphabet, scratch = Alphabet(table, pool), Scratch(chars, spans, ngrams)
-    score_each(data, offsets, alphabet, (slots, rows, weights), scratch, scores.sums, scores.counts)
+    lookup = Lookup(Alphabet(table, pool), Style(once, pieces, symbols), slots, rows, weights)
+    scratch = Scratch(chars, spans, hashes[0], hashes[1], hashes[2])
+    score_each(data, offsets, lookup, scratch, found, scores.sums, scores.counts)
 
     states = States(np.zeros((1, 1)), np.zeros(1), np.array([len(state) > 0]))
     if len(state):
         states.means[0, 0], states.counts[0] = state[0], state[1]
     trace = Trace(np.zeros((1, 1)), np.zeros(1), np.zeros(1, np.bool_))
     grids = Grids(codec, mean_grid, count_grid)
-    fold_each(grids, prior, scores, np.zeros(1, np.int64), states, trace)
+    rules = Rules(prior[0], prior[1], most_counted, least_odds, 0)
+    fold_each(grids, Bands(starts, steps), rules, scores, np.zeros(1, np.int64), states, trace)
     codes = int(states.means[0, 0]), int(states.counts[0])
     return codes, scores.counts[0] > 0, trace.due[0], trace.means[0, 0], trace.counts[0]
 

@@ -1,6 +1,7 @@
 import os
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -65,6 +66,25 @@ def model_path(training_files):
 @pytest.fixture(scope="session")
 def model(model_path):
     return model_file.load(model_path)
+
+
+@pytest.fixture(scope="session")
+def rich(tmp_path_factory):
+    """A model of two classes, three classes and a number, with its inputs and some new authors."""
+    folder = tmp_path_factory.mktemp("rich")
+    known = synthetic.make_rich_posts("known", 90, 5000)
+    new = synthetic.make_rich_posts("new", 120, 5000, seed=1)
+    files = SimpleNamespace(
+        known=synthetic.write_posts(folder / "known.jsonl", known),
+        new=synthetic.write_posts(folder / "new.jsonl", new),
+        labels=synthetic.write_facts(folder / "known.csv", known),
+        all_labels=synthetic.write_facts(folder / "all.csv", known + new),
+        model=folder / "rich.byline",
+    )
+    wanted = [f"--attribute={name}" for name in ("pet", "home", "born")]
+    done = byline("train", files.known, "--labels", files.labels, *wanted, "--out", files.model)
+    files.printed = done.stdout
+    return files
 
 
 @pytest.fixture

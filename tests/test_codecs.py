@@ -2,18 +2,22 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
+from scipy.special import softmax
 
+from benchmarks import averaging
 from byline.choices import Codec
 from byline.state import compact, morris, reservoir
+from byline.state.bands import THRESHOLDS
 from byline.state.coder import Coder
-from byline.state.fold import THRESHOLDS, Scores, fold
-from byline.state.layout import Attribute, Layout, Prior
+from byline.state.fold import Rules, Scores, fold
+from byline.state.layout import PLAIN, Attribute, Layout, Policy, Prior
 from byline.state.rounding import round_at_random, round_to_grid, uniform
 
 LIMIT = 8.0
 PRIOR = Prior((0.3,), (20.0,))
+RULES = Rules.of(PRIOR, PLAIN)
 EVEN_CHANCES = (np.arange(2000) + 0.5) / 2000
 
 
@@ -30,7 +34,9 @@ def scores_of(sums, counts, seed=0):
 
 def one_author(coder, scores, states=None, prior=PRIOR):
     states = states or coder.fresh(1)
-    return fold(coder, prior, scores, np.zeros(len(scores.counts), np.int64), states), states
+    return fold(
+        coder, Rules.of(prior, PLAIN), scores, np.zeros(len(scores.counts), np.int64), states
+    ), states
 
 
 def assert_unbiased(values, expected):
@@ -55,7 +61,7 @@ def test_each_step_is_unbiased(coder, history, total, count):
     tries = 40_000
     states = coder.load(coder.dump(start) * tries) if history else coder.fresh(tries)
     trace = fold(
-        coder, PRIOR, scores_of([total] * tries, [count] * tries), np.arange(tries), states
+        coder, RULES, scores_of([total] * tries, [count] * tries), np.arange(tries), states
     )
     weight = PRIOR.weights[0] + seen
     assert_unbiased(trace.means[:, 0], (weight * mean + total) / (weight + count))
@@ -67,7 +73,7 @@ def test_a_long_stream_ends_near_the_true_mean(coder):
     counts = rng.integers(1, 60, authors * length)
     sums = rng.normal(1.5 * counts, 6 * np.sqrt(counts))
     states = coder.fresh(authors)
-    fold(coder, PRIOR, scores_of(sums, counts), np.arange(authors * length) % authors, states)
+    fold(coder, RULES, scores_of(sums, counts), np.arange(authors * length) % authors, states)
     means, seen = coder.read(states)
     assert means.mean() == pytest.approx(1.5, abs=0.05)
     assert_unbiased(seen, counts.sum() / authors)
@@ -163,5 +169,59 @@ def test_morris_error_is_as_stated(counts, base):
 
 
 def test_rewriting_history_clamps_at_the_ends():
-    assert reservoir.rewrite_history(250.0, 100.0, 50.0, True, 0.5) == reservoir.SIZE
-    assert reservoir.rewrite_history(5.0, 100.0, 50.0, False, 0.5) == 0
+    assert reservoir.rewrite_history(250.0, 255, 0.5, True, 0.5) == reservoir.SIZE
+    assert reservoir.rewrite_history(5.0, 255, 0.5, False, 0.5) == 0
+
+
+MIXED = (
+    Attribute("home", ("n", "s", "w")),
+    Attribute("born", (), 1960, 10),
+    Attribute("pet", ("c", "d")),
+)
+mixed_posts = st.lists(
+    st.tuples(st.lists(st.floats(-60, 60), min_size=5, max_size=5), st.integers(0, 9)),
+    min_size=1,
+    max_size=30,
+)
+
+
+@pytest.mark.parametrize("codec", Codec)
+@given(mixed_posts, st.sampled_from([0, 0.45, 0.85]))
+def test_many_attributes_share_a_count_and_any_of_them_makes_an_update_due(codec, posts, least):
+    coder = Coder(Layout(MIXED, codec, () if codec is Codec.EXACT else (8.0, 4.0, 6.0)))
+    assert coder.size == (24 if codec is Codec.EXACT else 6)
+    sums, counts = zip(*posts, strict=True)
+    scores = scores_of(counts, counts)._replace(sums=np.array(sums, np.float32))
+    prior, author = Prior((0.1, 0.2, -0.3, 0, 0), (20.0,) * 5), np.zeros(len(posts), np.int64)
+    trace = fold(coder, Rules.of(prior, Policy(least)), scores, author, coder.fresh(1))
+
+    def shown(chances):
+        label = chances.argmax() if chances.max() >= least else None
+        return label, sum(chances.max() >= threshold for threshold in THRESHOLDS)
+
+    expected, last = [], None
+    for count, means in zip(counts, trace.means, strict=True):
+        home, pet = softmax(means[:3]), softmax([0, means[4]])
+        assume(means[4] == 0 or abs(means[4]) > 1e-9)
+        standing = shown(home), np.floor(means[3] * 5), shown(pet)
+        expected.append(count > 0 and standing != last)
+        last = standing if count else last
+    assert trace.due.tolist() == expected
+    assert codec is Codec.EXACT or (np.abs(trace.means) <= np.array([8, 8, 8, 4, 6]) + 1e-9).all()
+
+
+def test_a_moving_mean_follows_an_author_who_changes(coder):
+    scores, author = scores_of([20.0] * 300 + [-20.0] * 60, [10] * 360), np.zeros(360, np.int64)
+    plain, moving = (
+        fold(coder, Rules.of(PRIOR, Policy(0, most)), scores, author, coder.fresh(1))
+        for most in (0, 100)
+    )
+    assert plain.means[-1, 0] > 0.5
+    assert moving.means[-1, 0] == pytest.approx(-2, abs=0.3)
+    assert moving.counts.tolist() == plain.counts.tolist()
+
+
+def test_a_reservoirs_error_falls_as_its_bits_grow():
+    truth, estimates = averaging.run(streams=150)
+    four, eight, twelve = (np.abs(each - truth).mean() for each in estimates.values())
+    assert four > 2 * eight > 2 * twelve

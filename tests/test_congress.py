@@ -10,7 +10,7 @@ from benchmarks import inputs
 from byline import model_file
 from byline.choices import Emit
 from byline.posts.reader import Reader
-from byline.replay import Labeller
+from byline.replay import Replay
 from tests.support.application import replayed, wait_until
 from tests.support.synthetic import batch_of
 
@@ -33,7 +33,7 @@ def unseen(congress):
     return [(parties[author], each) for author, each in posts.items()]
 
 
-@pytest.mark.parametrize(("length", "least"), [(1, 0.80), (5, 0.96), (10, 0.985)])
+@pytest.mark.parametrize(("length", "least"), [(1, 0.83), (5, 0.968), (10, 0.985)])
 def test_accuracy_and_calibration_on_test_authors(party_model, unseen, length, least):
     """Each run is replayed as an author of its own, and one with no label counts as wrong."""
     model, rows = model_file.load(party_model), []
@@ -43,14 +43,14 @@ def test_accuracy_and_calibration_on_test_authors(party_model, unseen, length, l
             {"author": f"{post.author}/{at // length}", "text": post.text, "id": post.id}
             for at, post in enumerate(posts[: runs * length])
         ]
-        updates = Labeller(model, emit=Emit.EVERY).update(batch_of(renamed))
+        updates = Replay(model, emit=Emit.EVERY).update(batch_of(renamed))
         last = {update.author: update.labels["party"] for update in updates}
         rows += [(1 / runs, each.label == party, each.probability) for each in last.values()]
         rows += [(1 / runs, False, 0.5) for _ in range(runs - len(last))]
     weights, right, sureness = np.array(rows).T
     assert np.average(right, weights=weights) >= least
     gaps, _ = np.histogram(sureness, 10, (0.5, 1), weights=weights * (sureness - right))
-    assert np.abs(gaps).sum() / weights.sum() <= 0.05
+    assert np.abs(gaps).sum() / weights.sum() <= 0.04
 
 
 def test_every_tweet_through_kafka_equals_replay_across_a_restart(app, congress, party_model):

@@ -28,8 +28,8 @@ def test_any_changed_or_missing_byte_is_refused(model_path, data):
 def test_another_file_and_a_later_format_are_named_as_such(model_path, training_files):
     with pytest.raises(BylineError, match=r"labels\.csv: not a byline model"):
         model_file.load(training_files[1])
-    with pytest.raises(BylineError, match=r"format 2.*upgrade byline"):
-        model_file.loads(model_path.read_bytes().replace(b"\n\x01\x00", b"\n\x02\x00", 1))
+    with pytest.raises(BylineError, match=r"format 3.*upgrade byline"):
+        model_file.loads(model_path.read_bytes().replace(b"\n\x02\x00", b"\n\x03\x00", 1))
 
 
 def test_impossible_contents_are_refused_despite_a_right_checksum(model):
@@ -44,6 +44,8 @@ def test_impossible_contents_are_refused_despite_a_right_checksum(model):
     ]
     change = msgspec.structs.replace
     fits = [[], [change(fit, limits={})], [change(fit, prior_weight=-1.0)]]
+    fits += [[change(fit, prior_means=(0.0, 0.0))], [change(fit, baseline=2.0)]]
+    fits += [[change(fit, attribute=change(fit.attribute, classes=c))] for c in [("a",), (*"abc",)]]
     models = [replace(model, scorer=each) for each in scorers]
     models += [replace(model, card=change(model.card, fits=each)) for each in fits]
     for each in models:

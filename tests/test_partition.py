@@ -37,7 +37,7 @@ def take_over(app, model):
         (app.folder / folder).mkdir(exist_ok=True)
         replicas = opened[folder] = Replicas(app.cluster, app.folder / folder)
         replicas.hold({0})
-        tally = Tally(model.layout(), Emit.EVERY)
+        tally = Tally(model.layout(), Emit.EVERY, model.card.policy)
         partition = Partition(app.cluster, 0, "evidence/0", replicas[0], tally)
         replicas.catch_up([0], lambda: False)
         return partition

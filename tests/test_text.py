@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from byline.strings import Strings
 from byline.text.alphabet import current_alphabet, normal_form
-from byline.text.ngrams import all_ngrams, spell
+from byline.text.ngrams import Scratch, Style, all_ngrams, ngrams_of, spell
+from byline.text.pieces import pieces_of
 from byline.text.scorer import Scorer
 from byline.text.vocabulary import Vocabulary
 
@@ -14,13 +15,13 @@ FAMILY = "👨\u200d👩\u200d👧"
 SCOTLAND = "🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f"
 
 
-def tokens(text):
-    ngrams = spell(text, current_alphabet())
+def tokens(text, **style):
+    ngrams = spell(text, current_alphabet(), Style(**style))
     return [words for words, _ in ngrams[: (len(ngrams) + 1) // 2]]
 
 
 def hashes(text):
-    return [ngram for _, ngram in spell(text, current_alphabet())]
+    return [ngram for _, ngram in spell(text, current_alphabet(), Style())]
 
 
 @pytest.mark.parametrize(
@@ -102,7 +103,7 @@ def test_unicode_form_and_case_do_not_matter(text):
 
 @given(st.lists(st.text(), max_size=6))
 def test_a_text_has_the_same_ngrams_alone_and_in_a_batch(texts):
-    ngrams, offsets = all_ngrams(Strings.of(texts), current_alphabet())
+    ngrams, offsets = all_ngrams(Strings.of(texts), current_alphabet(), Style())
     together = [part.tolist() for part in np.split(ngrams, offsets[1:])[:-1]]
     assert together == [hashes(text) for text in texts]
 
@@ -112,18 +113,67 @@ def test_a_text_has_the_same_ngrams_alone_and_in_a_batch(texts):
     [("!", 599_999), ("\u0301\u0323", 1), ("www.", 3), ("a'", 3), ("\ufdfa", 1_800_001)],
 )
 def test_long_runs_of_one_thing(piece, ngrams):
-    assert len(all_ngrams(Strings.of([piece * 300_000]), current_alphabet())[0]) == ngrams
+    style = Style(once=True, symbols=True)
+    assert len(all_ngrams(Strings.of([piece * 300_000]), current_alphabet(), style)[0]) == ngrams
 
 
-@given(st.lists(st.text("abc !", max_size=20), max_size=5))
-def test_scorer_sums_the_weights_of_known_ngrams(texts):
+@given(st.lists(st.text("abc !", max_size=40), max_size=5), st.booleans())
+def test_scorer_sums_the_weights_of_known_ngrams(texts, once):
     known = list(dict.fromkeys(hashes("a b ! ab a a")))
     weights = np.arange(2.0 * len(known), dtype=np.float32).reshape(-1, 2)
-    scorer = Scorer(current_alphabet(), Vocabulary(np.array(known, np.uint64)), weights)
-    sums, counts = scorer.score(Strings.of(texts))
-    rows = [[known.index(ngram) for ngram in hashes(text) if ngram in known] for text in texts]
+    vocabulary = Vocabulary(np.array(known, np.uint64))
+    sums, counts = Scorer(current_alphabet(), Style(once), vocabulary, weights).score(
+        Strings.of(texts)
+    )
+    counted = [dict.fromkeys(hashes(text)) if once else hashes(text) for text in texts]
+    rows = [[known.index(ngram) for ngram in each if ngram in known] for each in counted]
     assert counts.tolist() == [len(each) for each in rows]
     assert sums.tolist() == [weights[each].sum(axis=0).tolist() for each in rows]
+
+
+def pieces(word):
+    scratch = Scratch.for_texts(texts := Strings.of([word]))
+    ngrams_of(texts.data, current_alphabet(), Style(), scratch)
+    chars = scratch.chars[slice(*scratch.spans[0])]
+    return scratch.pieces[: pieces_of(chars, scratch.ngrams[0], scratch.pieces)].tolist()
+
+
+def plain_pieces(word):
+    edged = f"<{word}>"
+    runs = [edged[at : at + 6] for at in range(len(edged) - 5)]
+    return [*runs, edged[-3:]] if 4 <= len(word) <= 40 else []
+
+
+@given(st.lists(st.text("aя", min_size=1, max_size=44), min_size=1, max_size=4))
+def test_pieces_are_equal_where_their_letters_are(words):
+    pairs = {pair for word in words for pair in zip(pieces(word), plain_pieces(word), strict=True)}
+    assert len(pairs) == len(dict(pairs)) == len({letters for _, letters in pairs})
+    assert not dict(pairs).keys() & set(hashes(" ".join(words)))
+
+
+def test_only_an_unknown_word_is_weighed_by_its_pieces_and_it_adds_no_evidence():
+    assert pieces("https://example.org") == pieces(FAMILY) == []
+    features = np.array([*hashes("purring"), *pieces("purring")], np.uint64)
+    weights = np.array([[100]] + [[1]] * (len(features) - 1), np.float32)
+    scorer = Scorer(current_alphabet(), Style(True, True), Vocabulary(features), weights)
+    sums, counts = scorer.score(Strings.of(["purring", "purring Purrings purrings", "purrings"]))
+    assert (sums.ravel().tolist(), counts.tolist()) == ([100, 103, 0], [1, 1, 0])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("@ann #Rust a@b # :", "<mention> <hashtag> a @ b # :"),
+        (
+            ":) ;-) =D :P! :'( :/",
+            "<emoticon> <emoticon> <emoticon> <emoticon> ! <emoticon> <emoticon>",
+        ),
+        ("note:do : ) 10:30 :- http://a.b", "note : do : ) 10 : 30 : - <link>"),
+        ("hi:)RT @ann :(", "hi <emoticon>"),
+    ],
+)
+def test_the_papers_symbols(text, expected):
+    assert " ".join(tokens(text, symbols=True)) == expected
 
 
 @given(st.lists(st.text("ab日", max_size=2), max_size=40))

@@ -17,6 +17,7 @@ Rows: TypeAlias = NDArray[np.int32]
 Floats: TypeAlias = NDArray[np.float64]
 Singles: TypeAlias = NDArray[np.float32]
 
+_Array = TypeVar("_Array", bound=NDArray[Any])
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -41,3 +42,24 @@ def offsets_of(lengths: NDArray[Any]) -> Ints:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def gather(data: _Array, offsets: NDArray[Any], rows: NDArray[Any]) -> tuple[_Array, Ints]:
+    """Some of an array's consecutive pieces, end to end, and the offsets between them.
+
+    >>> [each.tolist() for each in gather(np.arange(5), np.array([0, 2, 5]), np.array([1, 0]))]
+    [[2, 3, 4, 0, 1], [0, 3, 5]]
+    """
+    starts = offsets[rows]
+    between = offsets_of(offsets[rows + 1] - starts)
+    pieces = cast(_Array, np.empty(between[-1], data.dtype))
+    _gather(data, starts, pieces, between)
+    return pieces, between
+
+
+@compiled
+def _gather(source: NDArray[Any], starts: Ints, data: NDArray[Any], offsets: Ints) -> None:
+    for row in range(len(starts)):
+        into, piece = data[offsets[row] : offsets[row + 1]], source[starts[row] :]
+        for at in range(len(into)):
+            into[at] = piece[at]

@@ -4,40 +4,50 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from byline.arrays import Floats
+from byline.hashing import EMPTY
 from byline.model import Model
-from byline.text.ngrams import spell
+from byline.strings import Strings
+from byline.text.ngrams import Scratch, ngrams_of, spell
+from byline.text.scorer import add_pieces
 from byline.text.vocabulary import UNKNOWN
-from byline.updates import Label, labels_of
+from byline.updates import Estimate, Label, labels_of
 
 
 @dataclass(frozen=True)
 class Explanation:
     """How a new author would stand after one post, before any rounding.
 
-    For each attribute, the prior's part and the n-grams' pulls add up to the log-odds.
+    The prior's part and the n-grams' pulls each have an entry per score, and add up to the means.
     """
 
-    labels: dict[str, Label]
-    prior: list[float]
-    pulls: dict[str, list[float]]
-    unknown: list[str]
+    labels: dict[str, Label | Estimate]
+    prior: Floats
+    pulls: dict[str, Floats]
+    unknown: list[str]  # those that have a pull all the same have it from their pieces
 
 
 def explain(model: Model, text: str) -> Explanation:
-    scorer, prior = model.scorer, model.prior
-    ngrams = spell(text, scorer.alphabet)
-    rows = scorer.vocabulary.find(np.array([ngram for _, ngram in ngrams], np.uint64))
-    found = [(words, row) for (words, _), row in zip(ngrams, rows.tolist(), strict=True)]
-    unknown = list(dict.fromkeys(words for words, row in found if row == UNKNOWN))
-    known = [(words, row) for words, row in found if row != UNKNOWN]
-    if not known:
-        return Explanation({}, list(prior.means), {}, unknown)
+    scorer, prior, texts = model.scorer, model.prior, Strings.of([text])
+    scratch = Scratch.for_texts(texts)
+    ngrams = scratch.ngrams[: ngrams_of(texts.data, scorer.alphabet, scorer.style, scratch)]
+    rows, counted = scorer.vocabulary.find(ngrams), np.flatnonzero(ngrams != EMPTY).tolist()
+    spelt = [words for words, _ in spell(text, scorer.alphabet, scorer.style)]
+    unknown = list(dict.fromkeys(spelt[at] for at in counted if rows[at] == UNKNOWN))
+    if not (known := np.count_nonzero(rows != UNKNOWN)):
+        return Explanation({}, np.array(prior.means), {}, unknown)
 
-    weight = np.array(prior.weights) + len(known)
+    weight = np.array(prior.weights) + known
+    pulls: dict[str, Floats] = {}
+    for at in counted:
+        total = np.zeros(len(weight), np.float32)
+        if rows[at] != UNKNOWN:
+            total += scorer.weights[rows[at]]
+        elif scorer.style.pieces and 2 * at < len(ngrams):
+            add_pieces(scorer.lookup, scratch, at, total)
+        if rows[at] != UNKNOWN or total.any():
+            pulls[spelt[at]] = pulls.get(spelt[at], 0) + total / weight
     start = np.multiply(prior.means, prior.weights) / weight
-    pulls = dict.fromkeys((words for words, _ in known), np.zeros(len(weight)))
-    for words, row in known:
-        pulls[words] = pulls[words] + scorer.weights[row] / weight
-    (labels,) = labels_of(model.layout().attributes, np.array([sum(pulls.values(), start)]))
-    listed = {words: pull.tolist() for words, pull in pulls.items()}
-    return Explanation(labels, start.tolist(), listed, unknown)
+    means = np.array([sum(pulls.values(), start)])
+    (labels,) = labels_of(model.attributes, means, model.card.policy)
+    return Explanation(labels, start, pulls, unknown)

@@ -1,31 +1,56 @@
 """A model: weights for n-grams, and all that is needed to turn their sums into labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple, Self
 
 import msgspec
 
 from byline.arrays import Hashes
 from byline.choices import Codec, Recipe
-from byline.evaluation.curves import Point
+from byline.evaluation.point import Point
 from byline.evidence import Evidence
-from byline.posts.batch import Posts
+from byline.files import replacing
+from byline.posts.batch import Batch
 from byline.state.fold import Scores
-from byline.state.layout import Attribute, Layout, Prior
+from byline.state.layout import PLAIN, Attribute, Layout, Policy, Prior
 from byline.text.scorer import Scorer
 
 
+class Attempt(NamedTuple):
+    """How held-out authors fared at one m′."""
+
+    limit: float
+    error: float  # the share of wrong labels, or a number's mean error
+    loss: float
+
+
 class Fit(msgspec.Struct, frozen=True):
-    """How one attribute's training came out. Each pair has an entry for each class."""
+    """How one attribute's training came out."""
 
     attribute: Attribute
-    prior_mean: float
+    prior_means: tuple[float, ...]
     prior_weight: float
     limits: dict[Codec, float]  # m′, for the codecs that have one
-    strength: float  # C, the inverse of the L2 penalty
-    authors: tuple[int, int]
+    strength: float  # how closely the recipe fitted: its learning rate, or C
+    authors: tuple[int, ...]  # of each class; a number has one count
+    baseline: float  # the commonest class's place, or a number's mean
     informative: bool  # whether held-out authors were labelled better than by the prior alone
     curve: list[Point]
-    strongest: tuple[list[tuple[str, float]], list[tuple[str, float]]]
+    strongest: list[list[tuple[str, float]]]  # for each class; for lower and higher numbers
+    searches: dict[Codec, list[Attempt]] = {}
+    left_out: list[str] = []  # classes with too few authors to learn
+
+    @property
+    def prior(self) -> Prior:
+        return Prior(self.prior_means, (self.prior_weight,) * len(self.prior_means))
+
+    def layout(self, codec: Codec) -> Layout:
+        """That of a model with this attribute alone."""
+        return Layout(
+            (self.attribute,), codec, () if codec is Codec.EXACT else (self.limits[codec],)
+        )
 
 
 class Card(msgspec.Struct, frozen=True):
@@ -33,28 +58,49 @@ class Card(msgspec.Struct, frozen=True):
 
     recipe: Recipe
     codec: Codec
-    posts: int
+    posts: int  # that it was fitted to
     fits: list[Fit]
+    policy: Policy = PLAIN
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
-    card: Card
-    scorer: Scorer
-    trained_on: Hashes  # of authors, so that an evaluation can leave them out
+    """What `byline.train` makes and `byline.load` reads."""
+
+    card: Card = field(repr=False)
+    scorer: Scorer = field(repr=False)
+    trained_on: Hashes = field(repr=False)  # of authors, so that an evaluation can leave them out
     name: str = ""  # the start of its file's checksum; empty until it has a file
 
     @property
+    def attributes(self) -> tuple[Attribute, ...]:
+        return tuple(fit.attribute for fit in self.card.fits)
+
+    @property
     def prior(self) -> Prior:
-        fits = self.card.fits
-        return Prior(tuple(fit.prior_mean for fit in fits), tuple(fit.prior_weight for fit in fits))
+        priors = [fit.prior for fit in self.card.fits]
+        return Prior(
+            sum((each.means for each in priors), ()), sum((each.weights for each in priors), ())
+        )
 
     def layout(self, codec: Codec | None = None) -> Layout:
         """The layout of states under a codec; by default, the one chosen at training."""
-        codec, fits = codec or self.card.codec, self.card.fits
-        limits = () if codec is Codec.EXACT else tuple(fit.limits[codec] for fit in fits)
-        return Layout(tuple(fit.attribute for fit in fits), codec, limits)
+        codec = codec or self.card.codec
+        limits = sum((fit.layout(codec).limits for fit in self.card.fits), ())
+        return Layout(self.attributes, codec, limits)
 
-    def weigh(self, posts: Posts) -> Evidence:
+    def amended(self, min_probability: float | None, moving_mean: int | None) -> Self:
+        """The same model under the same name, with whatever is not None in its policy."""
+        policy = self.card.policy.amended(min_probability, moving_mean)
+        return replace(self, card=msgspec.structs.replace(self.card, policy=policy))
+
+    def weigh(self, posts: Batch) -> Evidence:
         scores = Scores(*self.scorer.score(posts.texts), posts.seeds)
         return Evidence(self.name, self.prior, posts.authors, posts.ids, posts.times, scores)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model's file, whole or not at all."""
+        from byline.model_file import dumps  # which imports this module
+
+        with replacing(Path(path)) as file:
+            file.write(dumps(self))

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from byline.choices import Codec, Emit
 from byline.model import Model
-from byline.posts.batch import Posts
+from byline.posts.batch import Batch
+from byline.results import header_for
 from byline.tally import Changes, Tally
-from byline.updates import Update, evidence_of, verdicts
+from byline.updates import Columns, Update, by_attribute, evidence_of, verdicts
 
-Columns = list[list[Any]]
 _CHUNK = 50_000
 
 
@@ -32,7 +32,7 @@ class InMemory(dict[bytes, bytes | None]):
         return list(map(self.setdefault, authors))
 
 
-class Labeller:
+class Replay:
     """Labels the authors of the posts that it is given, exactly as the worker would."""
 
     def __init__(
@@ -43,27 +43,25 @@ class Labeller:
         store: Store | None = None,
     ) -> None:
         self._model = model
-        self._tally = Tally(model.layout(codec), emit)
+        self.tally = Tally(model.layout(codec), emit, model.card.policy)
         self._store: Store = InMemory() if store is None else store
-        self.attributes = self._tally.layout.attributes
+        self.header = header_for(model.attributes)
 
-    def update(self, posts: Posts) -> list[Update]:
-        changes, updates = self._tally.apply(self._model.weigh(posts), self._store.enrol)
+    def update(self, posts: Batch) -> list[Update]:
+        changes, updates = self.tally.apply(self._model.weigh(posts), self._store.enrol)
         self._store.update(changes)
         return updates
 
     def results(self) -> Iterator[Columns]:
-        """Authors in the store's order, some at a time.
-
-        The columns are the author, each attribute's label and probability, and the evidence.
-        """
-        coder, items = self._tally.coder, iter(self._store.items())
+        """Authors in the store's order, some at a time, in the columns of `header`."""
+        coder, items = self.tally.coder, iter(self._store.items())
         while chunk := dict(islice(items, _CHUNK)):
             states = coder.load(list(chunk.values()))
             means, counts = coder.read(states)
             labels: Columns = []
-            for attribute, log_odds in zip(self.attributes, means.T, strict=True):
-                labels += verdicts(attribute, log_odds)
+            for attribute, own in by_attribute(self._model.attributes, means):
+                labels += verdicts(attribute, own, self.tally.policy)
+                labels += [] if attribute.classes else [[None] * len(chunk)]
             evidence = evidence_of(counts)
             for row in np.flatnonzero(~states.known).tolist():
                 evidence[row] = 0

@@ -5,13 +5,14 @@ import io
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgspec
 
 from byline.errors import BylineError
 from byline.files import STDOUT
-from byline.replay import Columns
+from byline.state.layout import Attribute
+from byline.updates import Columns
 
 Header = list[tuple[str, type]]
 Writer = Callable[[BinaryIO, Header, Iterable[Columns]], None]
@@ -19,12 +20,21 @@ Writer = Callable[[BinaryIO, Header, Iterable[Columns]], None]
 _FORMULA = re.compile(r"(?![-+]\d+\Z)(?:\s*[-+=@]|[\t\r])").match
 
 
-def header_for(attributes: Sequence[str]) -> Header:
-    """Each column's name and type."""
+def header_for(attributes: Sequence[Attribute]) -> Header:
+    """Each column's name and type. A number has no probability, so that column stays empty."""
     header: Header = [("author", str)]
-    for name in attributes:
-        header += [(name, str), (f"{name}_probability", float)]
+    for each in attributes:
+        header += [(each.name, str if each.classes else float), (f"{each.name}_probability", float)]
     return [*header, ("evidence", int)]
+
+
+def check_names(attributes: Sequence[str]) -> None:
+    if not attributes:
+        raise BylineError("no attribute is named; give the name of a column of the labels")
+    header = header_for([Attribute(name, ()) for name in attributes])
+    columns = [name.casefold() for name, _ in header]
+    if clash := next((name for name in columns if columns.count(name) > 1), None):
+        raise BylineError(f"results would have two columns `{clash}`; check the attributes' names")
 
 
 def writer_for(path: Path) -> Writer:
@@ -58,12 +68,17 @@ def _json_lines(file: BinaryIO, header: Header, chunks: Iterable[Columns]) -> No
         file.write(encoder.encode_lines([dict(zip(names, row, strict=True)) for row in rows]))
 
 
+def arrow_schema(header: Header) -> Any:
+    import pyarrow as pa
+
+    types = {str: pa.string(), float: pa.float64(), int: pa.int64()}
+    return pa.schema([(name, types[kind]) for name, kind in header])
+
+
 def _parquet(file: BinaryIO, header: Header, chunks: Iterable[Columns]) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    types = {str: pa.string(), float: pa.float64(), int: pa.int64()}
-    schema = pa.schema([(name, types[kind]) for name, kind in header])
-    with pq.ParquetWriter(file, schema) as writer:
+    with pq.ParquetWriter(file, schema := arrow_schema(header)) as writer:
         for columns in chunks:
             writer.write_table(pa.table(columns, schema=schema))

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from byline.arrays import Bytes, Hashes, Ints, compiled, offsets_of
+from byline.arrays import Bytes, Hashes, Ints, compiled, gather, offsets_of
 from byline.hashing import START, absorb, empty_slots, mix
 
 
@@ -38,11 +38,7 @@ class Strings:
         return len(self.offsets) - 1
 
     def __getitem__(self, rows: Ints) -> Self:
-        starts = self.offsets[rows]
-        offsets = offsets_of(self.offsets[rows + 1] - starts)
-        data = np.empty(offsets[-1], np.uint8)
-        _gather(self.data, starts, data, offsets)
-        return type(self)(data, offsets)
+        return type(self)(*gather(self.data, self.offsets, rows))
 
     @property
     def lengths(self) -> Ints:
@@ -66,14 +62,6 @@ class Strings:
         firsts, which = np.empty((2, len(self)), np.int64)
         count = _number(self.data, self.offsets, self.hashes(), slots, firsts, which)
         return self[firsts[:count]], which
-
-
-@compiled
-def _gather(source: Bytes, starts: Ints, data: Bytes, offsets: Ints) -> None:
-    for row in range(len(starts)):
-        into, piece = data[offsets[row] : offsets[row + 1]], source[starts[row] :]
-        for at in range(len(into)):
-            into[at] = piece[at]
 
 
 @compiled

@@ -8,8 +8,8 @@ import numpy as np
 from byline.choices import Emit
 from byline.evidence import Evidence
 from byline.state.coder import Coder
-from byline.state.fold import Trace, fold
-from byline.state.layout import Layout
+from byline.state.fold import Rules, Trace, fold
+from byline.state.layout import Layout, Policy
 from byline.updates import Standing, Update, evidence_of, labels_of
 
 Lookup = Callable[[list[bytes]], Sequence[bytes | None]]
@@ -22,8 +22,8 @@ class Tally:
     With `emit` None it makes no updates.
     """
 
-    def __init__(self, layout: Layout, emit: Emit | None) -> None:
-        self.layout, self.coder, self._emit = layout, Coder(layout), emit
+    def __init__(self, layout: Layout, emit: Emit | None, policy: Policy) -> None:
+        self.layout, self.coder, self.policy, self._emit = layout, Coder(layout), policy, emit
 
     def apply(self, evidence: Evidence, lookup: Lookup) -> tuple[Changes, list[Update]]:
         """The states that changed, by author, and the updates that are due, in order."""
@@ -31,7 +31,9 @@ class Tally:
         authors = distinct.encoded()
         stored = lookup(authors)
         states = self.coder.load(stored)
-        trace = fold(self.coder, evidence.prior, evidence.scores, rows, states)
+        trace = fold(
+            self.coder, Rules.of(evidence.prior, self.policy), evidence.scores, rows, states
+        )
         outcomes = zip(authors, stored, self.coder.dump(states), states.known.tolist(), strict=True)
         changes = {author: new for author, old, new, known in outcomes if known and new != old}
         return changes, self._updates(evidence, trace) if self._emit else []
@@ -41,7 +43,7 @@ class Tally:
 
     def standings(self, authors: Iterable[bytes], states: Sequence[bytes]) -> list[Standing]:
         means, counts = self.coder.read(self.coder.load(states))
-        labels = labels_of(self.layout.attributes, means)
+        labels = labels_of(self.layout.attributes, means, self.policy)
         return list(map(Standing, map(bytes.decode, authors), labels, evidence_of(counts)))
 
     def _updates(self, evidence: Evidence, trace: Trace) -> list[Update]:
@@ -50,7 +52,7 @@ class Tally:
             map(
                 Update,
                 evidence.authors[due].decoded(),
-                labels_of(self.layout.attributes, trace.means[due]),
+                labels_of(self.layout.attributes, trace.means[due], self.policy),
                 evidence_of(trace.counts[due]),
                 repeat(evidence.model),
                 [post or None for post in evidence.ids[due].decoded()],

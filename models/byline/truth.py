@@ -4,42 +4,69 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from byline.errors import BylineError
+from byline.results import check_names
 
 Truth = dict[str, dict[str, str]]  # column -> author -> value
+Row = tuple[str, list[str]]  # what a message calls it, and its cells
 
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 20
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d", re.IGNORECASE).fullmatch
 
 
-def read_truth(path: Path, columns: Sequence[str]) -> Truth:
+def read_truth(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Truth:
     """Each named column's values by author. An empty cell is no label.
 
-    Letter case and surrounding spaces matter neither in headers nor in values.
+    Letter case and surrounding spaces matter neither in headers nor in values. Of the `optional`
+    columns, those that the file lacks are left out.
     """
     try:
         rows = _from_header(path, path.read_text("utf-8-sig"))
-        header = [name.casefold() for name in next(rows)[1]]
-        places = [_place(path, header, name) for name in ("author", *columns)]
-        truth: Truth = {column: {} for column in columns}
-        for line, row in rows:
-            where = f"{path}, line {line}"
-            if any(row[len(header) :]):
-                raise BylineError(f"{where}: more cells than the header has; quote or remove some")
-            author, *values = (row[place] if place < len(row) else "" for place in places)
-            for column, value in zip(columns, values, strict=True):
-                if value and author.casefold() != "author":  # joined files repeat the header
-                    _record(truth[column], author, value, where)
+        return truth_of(str(path), ((f"line {line}", row) for line, row in rows), columns, optional)
     except UnicodeDecodeError as error:
         raise BylineError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
     except csv.Error as error:
         raise BylineError(f"{path}: not valid CSV ({error}); look for a stray quote") from error
+
+
+def truth_of(
+    source: str, rows: Iterator[Row], columns: Sequence[str], optional: Sequence[str]
+) -> Truth:
+    """As `read_truth`, from rows of which the first is the header."""
+    header = [name.casefold() for name in next(rows)[1]]
+    columns = [
+        name for name in columns if name not in optional or name.casefold() in header
+    ] or columns
+    places = [_place(source, header, name) for name in ("author", *columns)]
+    truth: Truth = {column: {} for column in columns}
+    for name, row in rows:
+        where = f"{source}, {name}"
+        if any(row[len(header) :]):
+            raise BylineError(f"{where}: more cells than the header has; quote or remove some")
+        author, *values = (row[place] if place < len(row) else "" for place in places)
+        for column, value in zip(columns, values, strict=True):
+            if value and author.casefold() != "author":  # joined files repeat the header
+                _record(truth[column], author, value, where)
     return {column: _spelled_alike(values) for column, values in truth.items()}
+
+
+def with_groups(
+    read: Callable[[Sequence[str], Sequence[str]], Truth],
+    attributes: Sequence[str],
+    group: str | None,
+    any_will_do: bool = False,
+) -> tuple[Truth, dict[str, str]]:
+    """The attributes' labels and each author's group, in one reading: it may be of a pipe."""
+    check_names(attributes)
+    found = read([*attributes, *filter(None, [group])], attributes if any_will_do else ())
+    if not (truth := {name: found[name] for name in attributes if name in found}):
+        raise BylineError(f"the labels have none of the columns {', '.join(attributes)}")
+    return truth, found[group] if group else {}
 
 
 def _rows(text: str, delimiter: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
@@ -58,11 +85,11 @@ def _from_header(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
     raise BylineError(f"{path}: no header found; it needs a column `author` and one per attribute")
 
 
-def _place(path: Path, header: list[str], name: str) -> int:
+def _place(source: str, header: list[str], name: str) -> int:
     found = header.count(name.casefold())
     if found != 1:
         problem = "more than one column" if found else "no column"
-        raise BylineError(f"{path}: {problem} `{name}`; it has {', '.join(filter(None, header))}")
+        raise BylineError(f"{source}: {problem} `{name}`; it has {', '.join(filter(None, header))}")
     return header.index(name.casefold())
 
 

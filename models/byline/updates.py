@@ -1,24 +1,37 @@
 """Updates: what subscribers hear about an author."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from byline.arrays import Floats
-from byline.state.layout import Attribute
+from byline.state.bands import likeliest
+from byline.state.layout import Attribute, Policy
+
+Columns = list[list[Any]]
 
 
 class Label(msgspec.Struct, gc=False):
-    label: str
+    """The likeliest class and its probability. Below a minimum probability, `label` is None."""
+
+    label: str | None
     probability: float
+
+
+class Estimate(msgspec.Struct, gc=False):
+    """The value of a number."""
+
+    value: float
 
 
 class Standing(msgspec.Struct, gc=False):
     """What an author's state says, which is what a lookup gives."""
 
     author: str
-    labels: dict[str, Label]
+    labels: dict[str, Label | Estimate]
     evidence: int
 
 
@@ -28,36 +41,61 @@ class Update(Standing, gc=False):
     time: str | None
 
 
+class _Heard(Update, gc=False):
+    """msgspec cannot tell two structs apart by their fields."""
+
+    labels: dict[str, dict[str, Any]]  # type: ignore[assignment]
+
+
 encode = msgspec.json.Encoder().encode
 encode_lines = msgspec.json.Encoder().encode_lines
-decode = msgspec.json.Decoder(Update).decode
+_decode = msgspec.json.Decoder(_Heard).decode
 
 
-def probability_of(log_odds: Floats) -> Floats:
-    """The probability of the likelier class."""
-    odds_against: Floats = np.exp(-np.abs(log_odds))
-    return 1 / (1 + odds_against)
+def decode(value: bytes) -> Update:
+    heard = _decode(value)
+    labels: dict[str, Label | Estimate] = {}
+    for name, fields in heard.labels.items():
+        form: Any = Estimate if "value" in fields else Label
+        labels[name] = msgspec.convert(fields, form)
+    return Update(heard.author, labels, heard.evidence, heard.model, heard.post, heard.time)
 
 
-def verdicts(attribute: Attribute, log_odds: Floats) -> tuple[list[str], list[float]]:
-    """Each row's label and its probability.
+def verdicts(attribute: Attribute, means: Floats, policy: Policy) -> Columns:
+    """For rows of one attribute's means, its labels and their probabilities; or its values.
 
     Probabilities are rounded down to four places, so none seems past a threshold that it has
-    not crossed, and none claims certainty.
+    not crossed, and none claims certainty. Values are rounded to a hundredth of their unit.
 
-    >>> verdicts(Attribute("party", ("D", "R")), np.array([-1.0, 50.0]))
-    (['D', 'R'], [0.731, 0.9999])
+    >>> verdicts(Attribute("party", ("D", "R")), np.array([[-1.0], [0.1], [50]]), Policy(0.6))
+    [['D', None, 'R'], [0.731, 0.5249, 0.9999]]
+    >>> verdicts(Attribute("born", (), 1960, 10), np.array([[0.1432]]), Policy())
+    [[1961.4]]
     """
-    labels = np.array(attribute.classes, object)[(log_odds > 0).astype(int)]
-    probabilities = np.minimum(np.floor(probability_of(log_odds) * 1e4), 9999) / 1e4
-    return labels.tolist(), probabilities.tolist()
+    if not attribute.classes:
+        places = 2 - math.floor(math.log10(attribute.unit))
+        return [(attribute.centre + attribute.unit * means[:, 0]).round(places).tolist()]
+    best, log_odds = likeliest(means)
+    shown = np.where(log_odds >= policy.least_odds, best, -1)
+    probabilities = np.minimum(np.floor(1 / (1 + np.exp(-log_odds)) * 1e4), 9999) / 1e4
+    return [np.array([*attribute.classes, None], object)[shown].tolist(), probabilities.tolist()]
 
 
-def labels_of(attributes: Sequence[Attribute], means: Floats) -> list[dict[str, Label]]:
+def by_attribute(attributes: Sequence[Attribute], means: Any) -> Iterator[tuple[Attribute, Any]]:
+    """Each attribute with its own columns of `means`."""
+    start = 0
+    for attribute in attributes:
+        yield attribute, means[..., start : (start := start + attribute.scores)]
+
+
+def labels_of(
+    attributes: Sequence[Attribute], means: Floats, policy: Policy
+) -> list[dict[str, Label | Estimate]]:
     """Each row's labels, by attribute."""
-    rows: list[dict[str, Label]] = [{} for _ in range(len(means))]
-    for attribute, log_odds in zip(attributes, means.T, strict=True):
-        for row, label in zip(rows, map(Label, *verdicts(attribute, log_odds)), strict=True):
+    rows: list[dict[str, Label | Estimate]] = [{} for _ in range(len(means))]
+    for attribute, own in by_attribute(attributes, means):
+        form: Any = Label if attribute.classes else Estimate
+        for row, label in zip(rows, map(form, *verdicts(attribute, own, policy)), strict=True):
             row[attribute.name] = label
     return rows
 

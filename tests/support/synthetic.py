@@ -43,3 +43,29 @@ def write_labels(path, posts):
 
 def batch_of(posts, first=0):
     return Posts([Post(**post) for post in posts], first + np.arange(len(posts)))
+
+
+HOMES = {"north": ["snow", "sled"], "south": ["sun", "beach"], "west": ["canyon", "cactus"]}
+
+
+def facts_of(author):
+    number = int(author.split("-")[1])
+    return {"pet": pet_of(author), "home": list(HOMES)[number % 3], "born": 1940 + number * 7 % 61}
+
+
+def make_rich_posts(prefix, authors, count, seed=0):
+    """Posts that also hint at a home, one of three, and at a year of birth."""
+    rng, posts = random.Random(seed), make_posts(prefix, authors, count, seed)
+    for post in posts:
+        facts = facts_of(post["author"])
+        home = facts["home"] if rng.random() < 0.4 else rng.choice(list(HOMES))
+        age = "stream" if rng.uniform(1940, 2000) < facts["born"] else "vinyl"
+        post["text"] += f" {rng.choice(HOMES[home])} {age}"
+    return posts
+
+
+def write_facts(path, posts):
+    authors = sorted({post["author"] for post in posts})
+    rows = (",".join(map(str, [each, *facts_of(each).values()])) for each in authors)
+    path.write_text("\n".join(["author,pet,home,born", *rows, ""]))
+    return path

@@ -9,15 +9,16 @@ from typing import Annotated
 import typer
 
 from byline.errors import BylineError, explained
-from byline_agents.cli import archives, operations, streams, worker
+from byline_agents.cli import archives, models, operations, streams, worker
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 for command in (
     streams.demo,
-    archives.train,
+    models.train,
     archives.replay,
-    archives.inspect,
+    models.evaluate,
+    models.inspect,
     streams.publish,
     worker.worker,
     streams.watch,

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def _author(name: str) -> str:
-    if not 0 < len(name) <= 256 or any("\udc80" <= char <= "\udcff" for char in name):
+    if not (0 < len(name) <= 256 and options.is_utf8(name)):
         raise typer.BadParameter("an author is 1 to 256 characters of UTF-8")
     return name
 
@@ -153,7 +153,7 @@ def _look_in_folder(state_dir: Path, author: str) -> "Standing | None":
     from byline.tally import Tally
 
     with archives.reading(state_dir) as (archive, manifest):
-        return Tally(manifest.layout, None).standing(author, archive.state(author))
+        return Tally(manifest.layout, None, manifest.policy).standing(author, archive.state(author))
 
 
 def _ask_worker(worker: str, token: str | None, author: str) -> "Standing | None":

@@ -17,6 +17,11 @@ def option(name: str, about: str, variable: str = "", **settings: Any) -> Any:
     return typer.Option(f"--{name}", help=about, envvar=variable, **settings)
 
 
+def is_utf8(argument: str) -> bool:
+    """Python passes on an argument's other bytes as lone surrogates."""
+    return not any("\udc80" <= char <= "\udcff" for char in argument)
+
+
 Sources = Annotated[
     list[Path],
     typer.Argument(metavar="POSTS...", help="JSON Lines files, folders of them, or - for stdin."),
@@ -24,6 +29,21 @@ Sources = Annotated[
 ModelFile = Annotated[Path, option("model", "A file made by `byline train`.")]
 OtherCodec = Annotated[Codec | None, option("codec", "How state is kept; by default, as trained.")]
 EmitRule = Annotated[Emit, option("emit", "Send an update on changes, or for every post.")]
+MinProbability = Annotated[
+    float | None, option("min-probability", "Leave a label empty below this probability.")
+]
+MovingMean = Annotated[
+    int | None,
+    option("moving-mean", "Let an author's past count for at most this many n-grams; 0 is all."),
+]
+Labels = Annotated[Path, option("labels", "A CSV: `author`, and a column per attribute.")]
+Group = Annotated[str | None, option("group", "A column whose equal values are held out together.")]
+Kinds = Annotated[
+    list[str] | None,
+    option(
+        "kind", "A column's kind, if not to be inferred. May repeat.", metavar="NAME=classes|number"
+    ),
+]
 # A variable of its own: where a worker's is set, `forget` must still act on the application.
 ReplayState = Annotated[
     Path | None,

@@ -37,6 +37,8 @@ def worker(
     ] = 1,
     codec: options.OtherCodec = None,
     emit: options.EmitRule = Emit.CHANGES,
+    min_probability: options.MinProbability = None,
+    moving_mean: options.MovingMean = None,
     port: Annotated[
         int | None, option("port", "Serve probes, metrics and lookups.", min=1, max=65535)
     ] = None,
@@ -64,7 +66,7 @@ def worker(
         door = Door.of(host, port, advertise, token) if port else None
         since = parse_start(start)
         with connected(broker, app, kafka_config, replication_factor) as cluster:
-            loaded = model_file.load(model)
+            loaded = model_file.load(model).amended(min_probability, moving_mean)
             topics = ensure_topics(cluster, topic, partitions)
             job = Worker(cluster, topics, loaded, state_dir, codec, emit, since, standbys, door)
             run_until_signal(job.run)

@@ -1,9 +1,11 @@
 """The demo's display: each address's label, as its sentences arrive."""
 
+from typing import cast
+
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from byline.updates import Update
+from byline.updates import Label, Update
 from byline_agents.demo.addresses import Address
 from byline_agents.terminal.reports import table
 
@@ -32,7 +34,7 @@ class Board:
         right = 0
         for address in self._addresses:
             heard = [each for each in self._heard[address.name] if int(each.post or 0) <= sentences]
-            right += bool(heard) and heard[-1].labels[ATTRIBUTE].label == address.era
+            right += bool(heard) and _era(heard[-1]).label == address.era
         return f"{right} of {len(self._addresses)}"
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
@@ -49,8 +51,18 @@ class Board:
         if not (heard := self._heard[address.name]):
             return ["0", " " * len("before 1914"), "", Text("·" * _BAR, "dim"), " "]
         latest = heard[-1]
-        label = latest.labels[ATTRIBUTE]
+        label = _era(latest)
         colour, tick = ("green", "✓") if label.label == address.era else ("red", "✗")
         filled = round((2 * label.probability - 1) * _BAR)
         bar = Text.assemble(("█" * filled, colour), ("·" * (_BAR - filled), "dim"))
-        return [latest.post or "", label.label, f"{label.probability:.2%}", bar, Text(tick, colour)]
+        return [
+            latest.post or "",
+            label.label or "",
+            f"{label.probability:.2%}",
+            bar,
+            Text(tick, colour),
+        ]
+
+
+def _era(update: Update) -> Label:
+    return cast(Label, update.labels[ATTRIBUTE])

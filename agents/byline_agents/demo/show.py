@@ -15,7 +15,7 @@ from byline import model_file
 from byline.choices import Emit
 from byline.model import Model
 from byline.posts.batch import Posts
-from byline.training.train import STEPS_PER_ATTRIBUTE, train
+from byline.training.train import Plan, train
 from byline_agents.demo import addresses
 from byline_agents.demo.addresses import Address, batch
 from byline_agents.demo.board import ATTRIBUTE, Board
@@ -62,9 +62,10 @@ def _train(training: list[Address]) -> Model:
     eras = {address.name: address.era for address in training}
     presidents = {address.name: address.president for address in training}
     with progress.bars() as bars:
-        step = progress.steps(bars, "Fitting", STEPS_PER_ATTRIBUTE)
-        model = train(posts, {ATTRIBUTE: eras}, groups=presidents, on_step=step)
-    return model_file.loads(model_file.dumps(model))
+        model = train(
+            posts, {ATTRIBUTE: eras}, Plan(groups=presidents), progress.shares(bars, "Fitting")
+        )
+    return model_file.named(model)
 
 
 def _expected(model: Model, rounds: list[Posts]) -> int:

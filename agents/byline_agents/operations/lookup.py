@@ -11,10 +11,10 @@ from byline_agents.worker import charter
 
 
 def lookup(cluster: Cluster, author: str) -> Standing | None:
-    standing = charter.require(cluster).charter
+    standing = (history := charter.require(cluster)).charter
     key, number, state = author.encode(), partition_of(author, standing.partitions), None
     for records in read(cluster, cluster.changelog, {number: OFFSET_BEGINNING}):
         for record in records:
             if record.key() == key:
                 state = record.value()
-    return Tally(standing.layout, None).standing(author, state)
+    return Tally(standing.layout, None, history.policy).standing(author, state)

@@ -44,7 +44,8 @@ def seed(
     if charter.write(cluster, ours).charter != ours:
         raise exists
 
-    tally, sender, seeded = Tally(manifest.layout, None), Sender(cluster, linger_ms=20), 0
+    tally = Tally(manifest.layout, None, manifest.policy)
+    sender, seeded = Sender(cluster, linger_ms=20), 0
     states = ((author, state) for author, state in archive.items() if state)
     while chunk := dict(islice(states, _CHUNK)):
         sender.send(changelog.name, chunk.items())  # by murmur2, as evidence is partitioned
@@ -56,5 +57,5 @@ def seed(
         sender.check()
         on_progress(seeded := seeded + len(chunk))
     sender.flush()
-    charter.write(cluster, Note(seeded=True))
+    charter.write(cluster, Note(seeded=True, policy=manifest.policy))
     return seeded

@@ -1,6 +1,7 @@
 """Progress bars and counts, on stderr."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
@@ -41,6 +42,12 @@ def reading(progress: Progress, reader: Reader) -> Iterator[Posts]:
         say(f"  {example}")
 
 
-def steps(progress: Progress, name: str, total: int) -> Callable[[], None]:
-    bar = progress.add_task(name, total=total)
-    return lambda: progress.advance(bar)
+def reading_whole(progress: Progress, reader: Reader) -> Iterator[Posts]:
+    """As `reading`, for work that must not go on from damaged input."""
+    yield from reading(progress, reader)
+    reader.check()
+
+
+def shares(progress: Progress, name: str) -> Callable[[float], None]:
+    """A bar that is told each share of its work."""
+    return partial(progress.advance, progress.add_task(name, total=1))

@@ -5,48 +5,45 @@ from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
-from byline import model_file, results
+from byline import results
 from byline.choices import Codec, Emit
 from byline.errors import BylineError
-from byline.files import STDOUT, check_apart, is_stream, replacing
-from byline.posts.lines import find_files
+from byline.files import STDOUT, is_stream, replacing
+from byline.model import Model
 from byline.posts.reader import Reader
-from byline.replay import Columns, Labeller
+from byline.replay import Replay
 from byline.store import archive as archives
 from byline.store.archive import Archive
 from byline.store.ledger import LedgerReader
-from byline.updates import encode_lines
+from byline.updates import Columns, encode_lines
 from byline_agents.terminal import progress
 
 
 def run(
-    sources: list[Path],
-    model_path: Path,
+    files: list[Path],
+    model: Model,
     out: Path,
     updates: Path | None,
     codec: Codec | None,
     emit: Emit,
     state_dir: Path | None,
 ) -> None:
-    files, write_results = find_files(sources), results.writer_for(out)
-    check_apart([out, updates], [model_path, *files])
-    model = model_file.load(model_path)
+    write_results = results.writer_for(out)
     with archives.writing(state_dir) if state_dir else nullcontext() as archive:
         reader = LedgerReader(files, archive) if archive else Reader(files)
-        labeller = Labeller(model, codec, emit if updates else None, archive)
+        replay = Replay(model, codec, emit if updates else None, archive)
         if archive:
-            archive.begin(model.layout(codec), model.name)
+            archive.begin(model.layout(codec), model.name, model.card.policy)
             if not updates and archive.bytes_held:
                 raise BylineError(f"{state_dir} has the updates of a run cut short; give --updates")
         with ExitStack() as stack:
             out_file = stack.enter_context(replacing(out))
             updates_file = stack.enter_context(replacing(updates)) if updates else None
-            _label(reader, labeller, archive, updates_file, bool(updates and is_stream(updates)))
+            _label(reader, replay, archive, updates_file, bool(updates and is_stream(updates)))
             if not reader.posts + reader.counted_before:
                 reader.check()  # with nothing to show, leave earlier results as they are
-            header = results.header_for([each.name for each in labeller.attributes])
             sizes: list[int] = []
-            write_results(out_file, header, _measured(labeller.results(), sizes))
+            write_results(out_file, replay.header, _measured(replay.results(), sizes))
         if archive:
             archive.finish()
     progress.say(f"{sum(sizes):,} authors written to {'stdout' if out == STDOUT else out}")
@@ -55,7 +52,7 @@ def run(
 
 def _label(
     reader: Reader,
-    labeller: Labeller,
+    replay: Replay,
     archive: Archive | None,
     updates_file: BinaryIO | None,
     streaming: bool,
@@ -64,7 +61,7 @@ def _label(
         updates_file.writelines(archive.held())
     with progress.bars() as bars:
         for posts in progress.reading(bars, reader):
-            lines = encode_lines(labeller.update(posts))
+            lines = encode_lines(replay.update(posts))
             if updates_file:
                 updates_file.write(lines)
                 updates_file.flush()

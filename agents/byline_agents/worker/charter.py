@@ -11,7 +11,7 @@ import msgspec
 from confluent_kafka import OFFSET_BEGINNING
 
 from byline.errors import BylineError
-from byline.state.layout import Layout
+from byline.state.layout import PLAIN, Layout, Policy
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.reading import read
 from byline_agents.kafka.sending import Sender
@@ -50,6 +50,7 @@ class Source(msgspec.Struct):
 class Note(msgspec.Struct, omit_defaults=True):
     seeded: bool = False
     source: Source | None = None
+    policy: Policy | None = None  # that of the worker or seed that started last
 
 
 class History(NamedTuple):
@@ -59,6 +60,10 @@ class History(NamedTuple):
     @property
     def sources(self) -> list[Source]:
         return [note.source for note in self.notes if note.source]
+
+    @property
+    def policy(self) -> Policy:
+        return next((note.policy for note in reversed(self.notes) if note.policy), PLAIN)
 
 
 def agree(cluster: Cluster, ours: Charter) -> History:

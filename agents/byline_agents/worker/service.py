@@ -26,7 +26,7 @@ from byline_agents.web.lookups import Lookups
 from byline_agents.web.server import serving
 from byline_agents.worker import agents, charter, metrics, start
 from byline_agents.worker.authors import Authors
-from byline_agents.worker.charter import Charter
+from byline_agents.worker.charter import Charter, Note
 from byline_agents.worker.folder import claimed
 from byline_agents.worker.lookout import Lookout
 from byline_agents.worker.outbox import Outbox
@@ -54,13 +54,15 @@ class Worker:
         """Work until `stop` is set, or raise at the first failure."""
         cluster, topics, layout = self.cluster, self.topics, self.model.layout(self.codec)
         history = charter.agree(cluster, Charter.of(layout, topics.evidence, topics.changelog))
+        if (policy := self.model.card.policy) != history.policy:
+            charter.write(cluster, Note(policy=policy))  # for lookups that ask no worker
         log.info("model %s: %s", self.model.name, layout)
         metrics.MODEL.info({"model": self.model.name, "codec": layout.codec})
 
         async with AsyncExitStack() as stack:
             folder = stack.enter_context(claimed(self.state_dir, cluster, topics.changelog))
             replicas = stack.enter_context(closing(Replicas(cluster, folder)))
-            authors = Authors(cluster, topics, replicas, Tally(layout, self.emit))
+            authors = Authors(cluster, topics, replicas, Tally(layout, self.emit, policy))
             threads = stack.enter_context(ThreadPoolExecutor(3 * _CONCURRENCY))
             asyncio.get_running_loop().set_default_executor(threads)
             stack.callback(authors.interrupt)

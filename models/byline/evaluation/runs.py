@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from byline.arrays import Flags, Floats, Ints, offsets_of
+from byline.arrays import Floats, Ints, offsets_of
 
 
 class Runs(NamedTuple):
@@ -41,8 +41,3 @@ def equal_shares(authors: Ints) -> Floats:
     """Weights for rows that sum to 1 and give each author the same total."""
     rows = np.bincount(authors)
     return 1 / (rows[authors] * np.count_nonzero(rows))
-
-
-def log_losses(log_odds: Floats, truth: Floats | Flags) -> Floats:
-    losses: Floats = np.logaddexp(0, log_odds) - truth * log_odds
-    return losses

@@ -1,7 +1,9 @@
 """A post, and posts in batches."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Annotated, NamedTuple, Self
 
 import msgspec
@@ -11,8 +13,9 @@ from byline.arrays import Flags, Hashes, Ints
 from byline.hashing import pair_each
 from byline.strings import Strings
 
-Author = Annotated[str, msgspec.Meta(min_length=1, max_length=256)]
-Tag = Annotated[str, msgspec.Meta(max_length=256)]
+LONGEST_NAME = 256  # characters of an author, an id or a time
+Author = Annotated[str, msgspec.Meta(min_length=1, max_length=LONGEST_NAME)]
+Tag = Annotated[str, msgspec.Meta(max_length=LONGEST_NAME)]
 
 
 class Post(msgspec.Struct, omit_defaults=True, gc=False):
@@ -29,34 +32,35 @@ class BadRecord(NamedTuple):
     cause: str
 
 
-@dataclass(frozen=True)
-class Posts:
-    """Posts in stream order, each with its position: a line of a file, or an offset."""
+class Batch(ABC):
+    """Posts in stream order, each with its position: a line of a file, a row, or an offset."""
 
-    records: list[Post]
     positions: Ints
 
     def __len__(self) -> int:
-        return len(self.records)
+        return len(self.positions)
 
-    def __getitem__(self, rows: Ints) -> Self:
-        return type(self)([self.records[row] for row in rows.tolist()], self.positions[rows])
+    @abstractmethod
+    def __getitem__(self, rows: Ints) -> Self: ...
+
+    @abstractmethod
+    def _column(self, field: str) -> Strings: ...
 
     @cached_property
     def authors(self) -> Strings:
-        return Strings.of([post.author for post in self.records])
+        return self._column("author")
 
     @cached_property
     def texts(self) -> Strings:
-        return Strings.of([post.text for post in self.records])
+        return self._column("text")
 
     @cached_property
     def ids(self) -> Strings:
-        return Strings.of([post.id for post in self.records])
+        return self._column("id")
 
     @cached_property
     def times(self) -> Strings:
-        return Strings.of([post.time for post in self.records])
+        return self._column("time")
 
     @cached_property
     def has_id(self) -> Flags:
@@ -71,3 +75,17 @@ class Posts:
         seeds = np.where(self.has_id, self.ids.hashes(), self.positions.astype(np.uint64))
         pair_each(self.authors.hashes(), seeds)
         return seeds
+
+
+@dataclass(frozen=True)
+class Posts(Batch):
+    """A batch of records."""
+
+    records: list[Post]
+    positions: Ints
+
+    def __getitem__(self, rows: Ints) -> Self:
+        return type(self)([self.records[row] for row in rows.tolist()], self.positions[rows])
+
+    def _column(self, field: str) -> Strings:
+        return Strings.of(map(attrgetter(field), self.records))

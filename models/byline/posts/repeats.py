@@ -1,12 +1,15 @@
 """Spots posts that were seen a short while ago, in fixed memory."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from byline.arrays import Flags, Hashes, compiled
 from byline.hashing import EMPTY, empty_slots, probe
-from byline.posts.batch import Posts
+from byline.posts.batch import Batch
 
 WINDOW = 1_000_000
+_Batch = TypeVar("_Batch", bound=Batch)
 
 
 class Repeats:
@@ -22,7 +25,7 @@ class Repeats:
         """How many posts have been forgotten."""
         return max(self.remembered // self._window - 1, 0) * self._window
 
-    def without(self, posts: Posts) -> Posts:
+    def without(self, posts: _Batch) -> _Batch:
         """The posts that are new. One with no id always is."""
         repeated = self._sift(posts.seeds, posts.has_id.copy())
         return posts[np.flatnonzero(~repeated)] if repeated.any() else posts

@@ -8,6 +8,7 @@ import numpy as np
 from byline.arrays import Flags, Floats, compiled
 from byline.choices import Codec
 from byline.state import compact, reservoir
+from byline.state.bands import Bands
 from byline.state.layout import Layout
 
 COMPACT, RESERVOIR, EXACT = range(3)
@@ -33,7 +34,8 @@ class Coder:
     """Converts the states of one layout. Stored, a state is its means, then its count."""
 
     def __init__(self, layout: Layout) -> None:
-        self.scores = len(layout.attributes)
+        self.layout, self.scores = layout, sum(each.scores for each in layout.attributes)
+        self.bands = Bands.of(layout.attributes)
         if layout.codec is Codec.EXACT:
             self.grids = Grids(EXACT, np.empty((0, 0)), np.empty(0))
             mean, count = "<f4", "<u4"
@@ -41,7 +43,7 @@ class Coder:
             codec, module = (
                 (COMPACT, compact) if layout.codec is Codec.COMPACT else (RESERVOIR, reservoir)
             )
-            means = np.array([module.means(limit) for limit in layout.limits])
+            means = np.repeat(list(map(module.means, layout.limits)), np.diff(self.bands.starts), 0)
             self.grids = Grids(codec, means, module.COUNTS)
             mean, count = "u1", "u1"
         self._stored = np.dtype([("means", mean, (self.scores,)), ("count", count)])
@@ -67,7 +69,7 @@ class Coder:
         return values
 
     def read(self, states: States) -> tuple[Floats, Floats]:
-        """The log-odds and the count that each state stands for."""
+        """The means and the count that each state stands for."""
         means, counts = np.empty_like(states.means), np.empty_like(states.counts)
         _read_each(self.grids, states, means, counts)
         return means, counts

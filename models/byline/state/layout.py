@@ -1,26 +1,49 @@
 """What the bytes of a state mean. Models can share state only if their layouts are equal."""
 
+import math
+
 import msgspec
 
-from byline.choices import Codec
+from byline.choices import Codec, Kind
+from byline.errors import BylineError
+
+STEPS_PER_UNIT = 5  # a number's update is due when it passes a multiple of a fifth of its unit
 
 
-class Attribute(msgspec.Struct, frozen=True):
-    """Something to label. Its score is the log-odds of the second class against the first."""
+class Attribute(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Something to label.
+
+    Two classes have one score, the log-odds of the second. More have a score each, whose softmax
+    is their probabilities. A number has no classes, and is `centre + unit * score`.
+    """
 
     name: str
-    classes: tuple[str, str]
+    classes: tuple[str, ...]
+    centre: float = 0.0
+    unit: float = 1.0
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.CLASSES if self.classes else Kind.NUMBER
+
+    @property
+    def scores(self) -> int:
+        return len(self.classes) if len(self.classes) > 2 else 1
+
+    def __str__(self) -> str:
+        if self.kind is Kind.NUMBER:
+            return f"{self.name} (a number, from {self.centre:g} in units of {self.unit:g})"
+        return f"{self.name} ({'/'.join(self.classes)})"
 
 
 class Layout(msgspec.Struct, frozen=True):
     attributes: tuple[Attribute, ...]
     codec: Codec
-    limits: tuple[float, ...]  # m′ for each score; the exact codec has none
+    limits: tuple[float, ...]  # m′ for each attribute; the exact codec has none
 
     def __str__(self) -> str:
-        names = ", ".join(f"{each.name} ({'/'.join(each.classes)})" for each in self.attributes)
         limits = f", m′ = {', '.join(f'{each:g}' for each in self.limits)}" if self.limits else ""
-        return f"{names}, {self.codec} codec{limits}"
+        return f"{', '.join(map(str, self.attributes))}, {self.codec} codec{limits}"
 
 
 class Prior(msgspec.Struct, frozen=True):
@@ -28,3 +51,28 @@ class Prior(msgspec.Struct, frozen=True):
 
     means: tuple[float, ...]
     weights: tuple[float, ...]
+
+
+class Policy(msgspec.Struct, frozen=True):
+    """How states are kept up and read. It is no part of the layout, so it may change any time."""
+
+    min_probability: float = 0.0  # below which a label is empty
+    moving_mean: int = 0  # the most n-grams that an author's past counts for; 0 is no limit
+
+    def amended(self, min_probability: float | None, moving_mean: int | None) -> "Policy":
+        """This policy with whatever is not None in its place."""
+        least = self.min_probability if min_probability is None else float(min_probability)
+        most = self.moving_mean if moving_mean is None else int(moving_mean)
+        if not 0 <= least < 1:
+            raise BylineError(f"a minimum probability must be from 0 to under 1, not {least:g}")
+        if not 0 <= most < 2**32:
+            raise BylineError(f"a moving mean must be of 0 to 4 billion n-grams, not {most:,}")
+        return Policy(least, most)
+
+    @property
+    def least_odds(self) -> float:
+        least = self.min_probability
+        return math.log(least / (1 - least)) if least else -math.inf
+
+
+PLAIN = Policy()

@@ -32,30 +32,39 @@ def sample_of(mean: float, limit: float) -> float:
 
 @compiled
 def add(
-    sample: float, weight: float, total: float, count: int, limit: float, seed: np.uint64, draw: int
+    sample: float,
+    weight: float,
+    total: float,
+    count: int,
+    limit: float,
+    seed: np.uint64,
+    draw: int,
+    size: int,
 ) -> int:
     """Average `count` n-grams, whose weights sum to `total`, into a sample of `weight` others."""
     seen, arriving = GRAIN * weight, GRAIN * count
-    size, positive = abs(total) / count, total > 0
-    if size > limit and seen > 0:
-        flips = arriving * (size - limit) / (2 * limit)
-        sample = rewrite_history(sample, seen, flips, positive, uniform(seed, draw))
-    share = (limit + min(size, limit)) / (2 * limit)
+    value, positive = abs(total) / count, total > 0
+    if value > limit and seen > 0:
+        flips = arriving * (value - limit) / (2 * limit)
+        sample = rewrite_history(sample, size, flips / seen, positive, uniform(seed, draw))
+    share = (limit + min(value, limit)) / (2 * limit)
     agreeing = round_at_random(arriving * share, uniform(seed, draw + 1))
-    sample = observe(sample, seen, agreeing, positive, uniform(seed, draw + 2))
+    sample = observe(sample, size, seen, agreeing, positive, uniform(seed, draw + 2))
     others = arriving - agreeing
-    return observe(sample, seen + agreeing, others, not positive, uniform(seed, draw + 3))
+    return observe(sample, size, seen + agreeing, others, not positive, uniform(seed, draw + 3))
 
 
 @compiled
-def observe(sample: float, seen: float, arriving: int, positive: bool, chance: float) -> int:
+def observe(
+    sample: float, size: int, seen: float, arriving: int, positive: bool, chance: float
+) -> int:
     """Reservoir counting: `arriving` equal values join the `seen` that the sample is from."""
     kept = seen / (seen + arriving)
-    return round_at_random(SIZE - (SIZE - sample) * kept if positive else sample * kept, chance)
+    return round_at_random(size - (size - sample) * kept if positive else sample * kept, chance)
 
 
 @compiled
-def rewrite_history(sample: float, seen: float, flips: float, positive: bool, chance: float) -> int:
-    """Make up for a value beyond the limit by turning earlier implied values its way."""
-    shift = SIZE * flips / seen
-    return round_at_random(min(max(sample + (shift if positive else -shift), 0.0), SIZE), chance)
+def rewrite_history(sample: float, size: int, share: float, positive: bool, chance: float) -> int:
+    """Make up for a value beyond the limit by turning a share of earlier implied values its way."""
+    shift = size * share
+    return round_at_random(min(max(sample + (shift if positive else -shift), 0.0), size), chance)

@@ -13,7 +13,7 @@ import msgspec
 from byline import updates
 from byline.errors import BylineError
 from byline.files import locked
-from byline.state.layout import Layout
+from byline.state.layout import PLAIN, Layout, Policy
 from byline.store.table import RESERVED, Table, Writes
 
 VERSION = 1
@@ -28,7 +28,8 @@ class _Versioned(msgspec.Struct):
 
 class Manifest(_Versioned):
     layout: Layout
-    model: str  # the last that was used
+    model: str  # the last that was used, and with what policy
+    policy: Policy = PLAIN
 
 
 class Archive:
@@ -53,14 +54,14 @@ class Archive:
         """Whether the last run came to its end."""
         return not self.recall(_RUNNING)
 
-    def begin(self, layout: Layout, model: str) -> None:
+    def begin(self, layout: Layout, model: str, policy: Policy = PLAIN) -> None:
         """Start a run, unless its states could not be added to those that are here."""
         if self.manifest and self.manifest.layout != layout:
             raise BylineError(
                 f"{self._table.folder.parent} holds states for {self.manifest.layout}, but this "
                 f"run has {layout}; use a model and codec that match, or another --state-dir"
             )
-        self.note(_MANIFEST, msgspec.json.encode(Manifest(VERSION, layout, model)))
+        self.note(_MANIFEST, msgspec.json.encode(Manifest(VERSION, layout, model, policy)))
 
     def settle(self) -> None:
         """Do the slow part of ending a run, so that `finish` and the exit follow at once."""

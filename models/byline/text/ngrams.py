@@ -7,11 +7,21 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from byline.arrays import Bytes, Chars, Hashes, Ints, compiled
-from byline.hashing import pair
+from byline.hashing import EMPTY, pair, probe
 from byline.strings import Strings
 from byline.text.alphabet import LONGEST_EXPANSION, Alphabet, point_of
 from byline.text.normalize import PADDING, normalize
-from byline.text.tokens import LINK, tokenize
+from byline.text.pieces import MOST_PIECES
+from byline.text.symbols import NAMES, generalise
+from byline.text.tokens import tokenize
+
+
+class Style(NamedTuple):
+    """How a model reads a post."""
+
+    once: bool = False  # an n-gram counts once, however often the post has it
+    pieces: bool = False  # an unknown word is weighed by its pieces
+    symbols: bool = False  # mentions, hashtags and emoticons are one symbol each
 
 
 class Scratch(NamedTuple):
@@ -20,64 +30,92 @@ class Scratch(NamedTuple):
     chars: Chars
     spans: Ints
     ngrams: Hashes
+    seen: Hashes
+    pieces: Hashes
 
     @classmethod
     def for_texts(cls, texts: Strings) -> Self:
         # Only a character of two bytes or more expands. Untouched pages cost nothing.
-        room = int(texts.lengths.max(initial=0)) * LONGEST_EXPANSION // 2 + PADDING
-        return cls(
-            np.empty(room, np.uint32), np.empty((room, 2), np.int64), np.empty(2 * room, np.uint64)
-        )
+        longest = int(texts.lengths.max(initial=0))
+        room = longest * LONGEST_EXPANSION // 2 + PADDING
+        hashes = (np.empty(size, np.uint64) for size in (2 * room, 4 * room, MOST_PIECES))
+        return cls(np.empty(room, np.uint32), np.empty((room, 2), np.int64), *hashes)
 
 
 @compiled
-def ngrams_of(text: Bytes, alphabet: Alphabet, scratch: Scratch) -> int:
-    """Leave the unigrams, then the bigrams, in `scratch.ngrams`; return how many there are."""
-    chars, spans, ngrams = scratch
+def ngrams_of(text: Bytes, alphabet: Alphabet, style: Style, scratch: Scratch) -> int:
+    """Leave the unigrams, then the bigrams, in `scratch.ngrams`; return how many there are.
+
+    One that does not count again is left EMPTY, so unigrams stay in step with `scratch.spans`.
+    """
+    chars, spans, ngrams, seen, _ = scratch
     tokens = tokenize(chars, normalize(text, alphabet, chars), ngrams, spans)
+    if style.symbols:
+        tokens = generalise(chars, tokens, ngrams, spans)
     for at in range(tokens - 1):
         ngrams[tokens + at] = pair(ngrams[at], ngrams[at + 1])
-    return max(2 * tokens - 1, 0)
+    count = max(2 * tokens - 1, 0)
+    if style.once:
+        _blank_repeats(ngrams[:count], seen)
+    return count
 
 
-def all_ngrams(texts: Strings, alphabet: Alphabet) -> tuple[Hashes, Ints]:
+@compiled
+def _blank_repeats(ngrams: Hashes, room: Hashes) -> None:
+    size = 1
+    while size < 4 * len(ngrams) and 2 * size <= len(room):
+        size *= 2
+    seen = room[:size]
+    seen[:] = EMPTY
+    for at in range(len(ngrams)):
+        ngram = ngrams[at]
+        slot = probe(seen, ngram)
+        ngrams[at], seen[slot] = ngram ^ seen[slot], ngram
+
+
+def all_ngrams(texts: Strings, alphabet: Alphabet, style: Style) -> tuple[Hashes, Ints]:
     """The n-grams of all the texts end to end, and the offsets between texts."""
     scratch, offsets = Scratch.for_texts(texts), np.zeros(len(texts) + 1, np.int64)
     ngrams = np.empty(len(texts.data), np.uint64)
     while True:
-        _collect(texts.data, texts.offsets, alphabet, scratch, ngrams, offsets)
+        _collect(texts.data, texts.offsets, alphabet, style, scratch, ngrams, offsets)
         if offsets[-1] <= len(ngrams):
-            return ngrams[: offsets[-1]].copy(), offsets
+            return ngrams[: offsets[-1]], offsets
         ngrams = np.empty(offsets[-1], np.uint64)  # over one n-gram a byte, which is rare
 
 
 @compiled
 def _collect(
-    data: Bytes, starts: Ints, alphabet: Alphabet, scratch: Scratch, ngrams: Hashes, offsets: Ints
+    data: Bytes,
+    starts: Ints,
+    alphabet: Alphabet,
+    style: Style,
+    scratch: Scratch,
+    ngrams: Hashes,
+    offsets: Ints,
 ) -> None:
     for post in range(len(starts) - 1):
-        count = ngrams_of(data[starts[post] : starts[post + 1]], alphabet, scratch)
+        count = ngrams_of(data[starts[post] : starts[post + 1]], alphabet, style, scratch)
         offsets[post + 1] = offsets[post] + count
         into = ngrams[offsets[post] : offsets[post + 1]]
         for at in range(len(into)):
             into[at] = scratch.ngrams[at]
 
 
-def spell(text: str, alphabet: Alphabet) -> list[tuple[str, int]]:
-    """Each n-gram of a text as people read it, with its hash.
+def spell(text: str, alphabet: Alphabet, style: Style) -> list[tuple[str, int]]:
+    """Each n-gram of a text as people read it, with its hash. Repeats are among them.
 
     >>> from byline.text.alphabet import current_alphabet
-    >>> [ngram for ngram, _ in spell("Who’s in? https://t.co/x", current_alphabet())]
+    >>> [ngram for ngram, _ in spell("Who’s in? https://t.co/x", current_alphabet(), Style())]
     ["who's", 'in', '?', '<link>', "who's in", 'in ?', '? <link>']
     """
     texts = Strings.of([text])
     scratch = Scratch.for_texts(texts)
-    hashes = scratch.ngrams[: ngrams_of(texts.data, alphabet, scratch)].tolist()
+    count = ngrams_of(texts.data, alphabet, style._replace(once=False), scratch)
+    hashes = scratch.ngrams[:count].tolist()
     tokens = [
-        "<link>" if token == LINK else _text_of(scratch.chars[start:end])
-        for token, (start, end) in zip(
-            hashes, scratch.spans[: (len(hashes) + 1) // 2], strict=False
-        )
+        NAMES.get(token) or _text_of(scratch.chars[start:end])
+        for token, (start, end) in zip(hashes, scratch.spans[: (count + 1) // 2], strict=False)
     ]
     return list(zip(tokens + [" ".join(two) for two in pairwise(tokens)], hashes, strict=True))
 

@@ -1,31 +1,52 @@
-"""The scorer: for each post, the sum of its known n-grams' weights, and their number."""
+"""The scorer: for each post, the sum of its known n-grams' weights, and their number.
+
+A known word's weight already holds those of its pieces. An unknown word adds its pieces' weights
+to the sum, and nothing to the number.
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from byline.arrays import Bytes, Hashes, Ints, Rows, Singles, compiled
-from byline.hashing import probe
+from byline.hashing import EMPTY, probe
 from byline.strings import Strings
 from byline.text.alphabet import Alphabet
-from byline.text.ngrams import Scratch, ngrams_of
+from byline.text.ngrams import Scratch, Style, ngrams_of
+from byline.text.pieces import pieces_of
 from byline.text.vocabulary import UNKNOWN, Vocabulary
+
+
+class Lookup(NamedTuple):
+    """A scorer, for compiled code."""
+
+    alphabet: Alphabet
+    style: Style
+    slots: Hashes
+    rows: Rows
+    weights: Singles
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """`weights` has a row for each n-gram of the vocabulary and a column for each score."""
+    """`weights` has a row for each n-gram and piece of the vocabulary, and a column per score."""
 
     alphabet: Alphabet
+    style: Style
     vocabulary: Vocabulary
     weights: Singles
 
+    @property
+    def lookup(self) -> Lookup:
+        vocabulary = self.vocabulary
+        return Lookup(self.alphabet, self.style, vocabulary.slots, vocabulary.rows, self.weights)
+
     def score(self, texts: Strings) -> tuple[Singles, Ints]:
         sums = np.zeros((len(texts), self.weights.shape[1]), np.float32)
-        counts = np.empty(len(texts), np.int64)
-        lookup = self.vocabulary.slots, self.vocabulary.rows, self.weights
-        scratch = Scratch.for_texts(texts)
-        score_each(texts.data, texts.offsets, self.alphabet, lookup, scratch, sums, counts)
+        counts, scratch = np.empty(len(texts), np.int64), Scratch.for_texts(texts)
+        found = np.empty(len(scratch.ngrams), np.int32)
+        score_each(texts.data, texts.offsets, self.lookup, scratch, found, sums, counts)
         return sums, counts
 
 
@@ -33,20 +54,41 @@ class Scorer:
 def score_each(
     data: Bytes,
     offsets: Ints,
-    alphabet: Alphabet,
-    lookup: tuple[Hashes, Rows, Singles],
+    lookup: Lookup,
     scratch: Scratch,
+    found: Rows,
     sums: Singles,
     counts: Ints,
 ) -> None:
-    slots, rows, weights = lookup
+    alphabet, style, slots, rows, weights = lookup
     for post in range(len(counts)):
-        found = ngrams_of(data[offsets[post] : offsets[post + 1]], alphabet, scratch)
+        count = ngrams_of(data[offsets[post] : offsets[post + 1]], alphabet, style, scratch)
+        # Find every row before reading any, so that the waits for memory overlap.
+        for at in range(count):
+            found[at] = rows[probe(slots, scratch.ngrams[at])]
         known = 0
-        for ngram in scratch.ngrams[:found]:
-            row = rows[probe(slots, ngram)]
+        for row in found[:count]:
             if row != UNKNOWN:
                 known += 1
-                for score in range(weights.shape[1]):
-                    sums[post, score] += weights[row, score]
+                _add(sums[post], weights[row])
         counts[post] = known
+        if style.pieces and known:
+            for at in range((count + 1) // 2):
+                if found[at] == UNKNOWN and scratch.ngrams[at] != EMPTY:
+                    add_pieces(lookup, scratch, at, sums[post])
+
+
+@compiled
+def add_pieces(lookup: Lookup, scratch: Scratch, token: int, total: Singles) -> None:
+    """Add the weights of the known pieces of one of the tokens in `scratch`."""
+    word = scratch.chars[scratch.spans[token, 0] : scratch.spans[token, 1]]
+    for piece in scratch.pieces[: pieces_of(word, scratch.ngrams[token], scratch.pieces)]:
+        row = lookup.rows[probe(lookup.slots, piece)]
+        if row != UNKNOWN:
+            _add(total, lookup.weights[row])
+
+
+@compiled
+def _add(total: Singles, weights: Singles) -> None:
+    for score in range(len(total)):
+        total[score] += weights[score]

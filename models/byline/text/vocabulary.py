@@ -15,9 +15,10 @@ class Vocabulary:
     [1, -1]
     """
 
-    def __init__(self, ngrams: Hashes) -> None:
+    def __init__(self, ngrams: Hashes, room: int = 0) -> None:
+        """`room` is for so many more to be put in the slots."""
         self.ngrams = ngrams
-        self.slots = empty_slots(len(ngrams))
+        self.slots = empty_slots(len(ngrams) + room)
         self.rows = np.full(len(self.slots), UNKNOWN, np.int32)
         _insert(ngrams, self.slots, self.rows)
 

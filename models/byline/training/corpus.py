@@ -1,123 +1,136 @@
-"""The posts of labelled authors, as a matrix of n-gram counts."""
+"""A sample's posts as lists of features: the n-grams and pieces that are used enough to learn."""
 
-from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from byline.arrays import Hashes, Ints, offsets_of
+from byline.arrays import Flags, Hashes, Ints, Rows, Singles, compiled, gather, offsets_of
 from byline.errors import BylineError
-from byline.posts.batch import Posts
-from byline.strings import Strings
 from byline.text.alphabet import Alphabet
-from byline.text.ngrams import all_ngrams, spell
-from byline.text.vocabulary import UNKNOWN, Vocabulary
+from byline.text.ngrams import Style, spell
+from byline.training.lexicon import Lexicon
+from byline.training.sample import Sample
 
-LEAST_USES = 10
-LEAST_AUTHORS = 3
-_CHUNK = 20_000  # posts tokenized at a time
+WORD, BIGRAM, PIECE = SORTS = range(3)
+_CHUNK = 10_000  # posts at a time
 
 
-@dataclass(frozen=True)
-class Sample:
-    """Labelled authors' posts, sorted by author and then in stream order."""
+class Sieve(NamedTuple):
+    """What a feature needs to be kept. Past `most` features, the rarest go."""
 
-    names: list[str]
-    authors: Ints  # of each post, as a place in `names`
-    texts: Strings
-    seeds: Hashes
-
-    @classmethod
-    def gather(cls, batches: Iterable[Posts], labelled: Collection[str]) -> Self:
-        names = sorted(labelled)
-        places = {name: place for place, name in enumerate(names)}
-        authors, texts, seeds = [], [], []
-        for posts in batches:
-            place = np.array([places.get(post.author, -1) for post in posts.records], np.int64)
-            rows = np.flatnonzero(place >= 0)
-            authors.append(place[rows])
-            texts.append(posts.texts[rows])
-            seeds.append(posts.seeds[rows])
-        if not any(map(len, authors)):
-            raise BylineError(
-                f"none of the {len(names):,} labelled authors wrote any of the posts; "
-                "check that both name authors in the same way"
-            )
-        found, author = np.unique(np.concatenate(authors), return_inverse=True)
-        order = np.argsort(author, kind="stable")
-        text = Strings.join(texts)[order]
-        return cls([names[at] for at in found], author[order], text, np.concatenate(seeds)[order])
+    uses: int
+    authors: int
+    most: int
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """`counts` has a row for each post of the sample, and a column for each n-gram."""
+    """Features are numbered commonest first, which keeps those read most in the cache."""
 
     sample: Sample
     alphabet: Alphabet
-    vocabulary: Vocabulary
-    counts: csr_array
+    style: Style
+    hashes: Hashes  # of each feature
+    sorts: Ints  # of each feature: WORD, BIGRAM or PIECE
+    first_posts: Ints  # a post that has each n-gram
+    parts: csr_array  # a row for each feature: itself, and a word's pieces
+    features: NDArray[np.uint32]  # the posts end to end, with the pieces of every word
+    offsets: Ints
+    counts: Ints  # z: each post's n-grams among the features
+    by_author: csr_array  # how often each author uses each feature
 
     @classmethod
-    def of(cls, sample: Sample, alphabet: Alphabet) -> Self:
-        posts = np.arange(len(sample.texts))
-        chunks = [
-            all_ngrams(sample.texts[posts[start : start + _CHUNK]], alphabet)
-            for start in range(0, len(posts), _CHUNK)
-        ]
-        frequent = _frequent([ngrams for ngrams, _ in chunks])
-        counts = _count(chunks, frequent)
-        users = np.bincount(add_rows(counts, sample.authors).indices, minlength=len(frequent))
-        kept = np.flatnonzero(users >= LEAST_AUTHORS)
-        if not len(kept):
+    def of(cls, sample: Sample, alphabet: Alphabet, style: Style, sieve: Sieve) -> Self:
+        lexicon, starts = (
+            Lexicon.of(sample.texts, alphabet, style),
+            offsets_of(np.bincount(sample.authors)),
+        )
+        size = len(lexicon.ngrams)
+        usage = _by_author(lexicon.numbers, lexicon.offsets[starts], size)
+        uses, users = usage.sum(axis=0), np.bincount(usage.indices, minlength=size)
+        del usage
+
+        # Pieces are numbered after the n-grams. One that a single word has adds nothing to it.
+        words, pieces = np.empty(0, np.int64), np.empty(0, np.uint64)
+        if style.pieces:
+            words, pieces = lexicon.pieces(sample.texts, alphabet, style)
+        pieces, which, shared = np.unique(pieces, return_inverse=True, return_counts=True)
+        uses = np.append(uses, np.bincount(which, uses[words]) * (shared > 1))
+        users = np.append(users, np.bincount(which, users[words]))
+        kept = np.flatnonzero((uses >= sieve.uses) & (users >= sieve.authors))
+        kept = kept[np.argsort(-uses[kept], kind="stable")[: sieve.most]]
+        if not (is_ngram := kept < size).any():
+            by = f" and by {sieve.authors} labelled authors" if sieve.authors > 1 else ""
             raise BylineError(
-                f"too little text: no word is used {LEAST_USES} times and by {LEAST_AUTHORS} "
-                "labelled authors; add posts or labels"
+                f"too little text: no word is used {sieve.uses} times{by}; add posts or labels"
             )
-        counts = counts[:, kept]
-        counts.sum_duplicates()
-        return cls(sample, alphabet, Vocabulary(frequent.ngrams[kept]), counts)
 
-    def spell(self, columns: Ints) -> list[str]:
+        rows, columns = np.append(kept, words), np.append(kept, size + which)
+        links = np.ones(len(rows), np.float32), (rows, columns)
+        parts = csr_array(links, shape=(len(uses) + 1,) * 2)[:, kept]  # the last row is UNKNOWN's
+        features, offsets, counts = _features(lexicon, parts, kept[is_ngram])
+        usage = _by_author(features.view(np.int32), offsets[starts], len(kept))
+        usage.sort_indices()  # or scipy does it later, in place, under whatever shares the arrays
+        sorts = np.append(np.where(lexicon.is_word, WORD, BIGRAM), np.full(len(pieces), PIECE))
+        return cls(
+            *(sample, alphabet, style, np.append(lexicon.ngrams, pieces)[kept], sorts[kept]),
+            *(lexicon.first_posts[kept * is_ngram], parts[kept], features, offsets, counts),
+            usage,
+        )
+
+    @property
+    def is_ngram(self) -> Flags:
+        flags: Flags = self.sorts != PIECE
+        return flags
+
+    def spell(self, features: Ints) -> list[str]:
         """Read some n-grams back from posts that hold them."""
-        holders = self.counts[:, columns].tocsc()
-        texts = self.sample.texts[holders.indices[holders.indptr[:-1]].astype(np.int64)]
-        spellings = {
-            ngram: words for text in texts.decoded() for words, ngram in spell(text, self.alphabet)
-        }
-        return [spellings[ngram] for ngram in self.vocabulary.ngrams[columns].tolist()]
+        texts = self.sample.texts[np.unique(self.first_posts[features])].decoded()
+        spelt = (ngram for text in texts for ngram in spell(text, self.alphabet, self.style))
+        spellings = {ngram: words for words, ngram in spelt}
+        return [spellings[ngram] for ngram in self.hashes[features].tolist()]
 
 
-def add_rows(matrix: csr_array, groups: Ints) -> csr_array:
-    """Sum the rows of each group. `groups` is sorted."""
-    ones = np.ones(len(groups), matrix.dtype)
-    members = np.arange(len(groups), dtype=np.int32)
-    return csr_array((ones, members, offsets_of(np.bincount(groups)).astype(np.int32))) @ matrix
+def _features(lexicon: Lexicon, parts: csr_array, kept: Ints) -> tuple[Any, Ints, Ints]:
+    """Put each n-gram's parts in its place; also give the posts' offsets, and their z."""
+    is_kept = np.zeros(parts.shape[0], bool)
+    is_kept[kept] = True
+    # A word may have one piece twice.
+    columns = np.repeat(parts.indices, parts.data.astype(np.int64)).astype(np.uint32)
+    starts = offsets_of(parts.data.astype(np.int64))[parts.indptr]
+    features, lengths, counts = [], [], []
+    for first in range(0, len(lexicon.offsets) - 1, _CHUNK):
+        offsets = lexicon.offsets[first : first + _CHUNK + 1]
+        numbers = lexicon.numbers[offsets[0] : offsets[-1]] % len(is_kept)
+        found, between = gather(columns, starts, numbers)
+        features.append(found)
+        lengths.append(np.diff(between[offsets - offsets[0]]))
+        counts.append(np.diff(offsets_of(is_kept[numbers])[offsets - offsets[0]]))
+    return np.concatenate(features), offsets_of(np.concatenate(lengths)), np.concatenate(counts)
 
 
-def _frequent(chunks: list[Hashes]) -> Vocabulary:
-    """Commonest first, which keeps the weights that are read most in the processor's cache."""
-    ngrams = np.concatenate(chunks)
-    ngrams.sort()
-    ahead = LEAST_USES - 1
-    frequent, spare = np.unique(
-        ngrams[ahead:][ngrams[ahead:] == ngrams[:-ahead]], return_counts=True
-    )
-    return Vocabulary(frequent[np.argsort(-spare, kind="stable")])
+def _by_author(numbers: Rows, offsets: Ints, size: int) -> csr_array:
+    """How often each number below `size` stands between each two offsets."""
+    columns, counts = np.empty(len(numbers), np.int32), np.empty(len(numbers), np.float32)
+    starts = np.zeros(len(offsets), np.int32)
+    _tally(numbers, offsets, np.full(size, -1, np.int32), columns, counts, starts)
+    arrays = counts[: starts[-1]], columns[: starts[-1]], starts
+    return csr_array(arrays, shape=(len(offsets) - 1, size))
 
 
-def _count(chunks: list[tuple[Hashes, Ints]], vocabulary: Vocabulary) -> csr_array:
-    columns, lengths = [], []
-    for ngrams, offsets in chunks:
-        found = vocabulary.find(ngrams)
-        known = found != UNKNOWN
-        columns.append(found[known])
-        lengths.append(np.diff(offsets_of(known)[offsets]))
-    indices = np.concatenate(columns)
-    starts: Any = offsets_of(np.concatenate(lengths))
-    if starts[-1] > np.iinfo(np.int32).max:
-        raise BylineError("over two billion n-grams to train on; use a sample of the posts")
-    matrix = np.ones(len(indices), np.float32), indices, starts.astype(np.int32)
-    return csr_array(matrix, shape=(len(starts) - 1, len(vocabulary)))
+@compiled
+def _tally(
+    numbers: Rows, offsets: Ints, places: Rows, columns: Rows, counts: Singles, starts: Rows
+) -> None:
+    end = 0
+    for row in range(len(offsets) - 1):
+        for number in numbers[offsets[row] : offsets[row + 1]]:
+            if number >= 0:
+                if places[number] < starts[row]:
+                    places[number], columns[end], counts[end] = end, number, 0
+                    end += 1
+                counts[places[number]] += 1
+        starts[row + 1] = end

@@ -1,67 +1,119 @@
-"""One attribute to learn: who has which class, and who is held out when."""
+"""One attribute to learn: what is true of each author, and who is held out when."""
 
+import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from byline.arrays import Flags, Ints
+from byline.arrays import Flags, Floats, Ints
+from byline.choices import Kind
 from byline.errors import BylineError
+from byline.evaluation.losses import targets_of
 from byline.state.layout import Attribute
+from byline.training.kinds import numbers_of
 
 FOLDS = 4
 UNLABELLED = -1
-
-
-def attribute_of(name: str, labels: Mapping[str, str]) -> Attribute:
-    classes = sorted(set(labels.values()))
-    if len(classes) != 2:
-        counts = Counter(labels.values()).most_common(6)
-        found = ", ".join(f"{label} ({authors:,})" for label, authors in counts) or "none"
-        more = f" and {len(classes) - len(counts):,} more" if len(classes) > len(counts) else ""
-        raise BylineError(
-            f"{name}: an attribute needs exactly two classes, but the labels have {found}{more}; "
-            "leave a cell empty where neither class applies"
-        )
-    return Attribute(name, (classes[0], classes[1]))
+_LEAST_FOR_A_NUMBER = 4  # authors
 
 
 @dataclass(frozen=True)
 class Task:
     attribute: Attribute
-    truth: Flags  # of each author: whether theirs is the second class
-    folds: Ints  # of each author; UNLABELLED for one with no label for this attribute
+    truth: Floats  # of each author: their class's place, or their number; NaN if unlabelled
+    groups: Ints  # of each author: those of one group are held out together
+    left_out: list[str]  # classes of a single author or group, on which nothing could be checked
 
     @classmethod
     def of(
         cls,
-        attribute: Attribute,
+        name: str,
+        kind: Kind,
         authors: Sequence[str],
         labels: Mapping[str, str],
         groups: Mapping[str, str],
     ) -> Self:
-        """Deal each class's groups to the folds in turn. An author with no group is their own."""
-        folds = np.full(len(authors), UNLABELLED)
-        dealt: dict[tuple[str | None, str], int] = {}
-        order = np.random.default_rng(0).permutation(len(authors)).tolist()
-        for label in attribute.classes:
-            members = [place for place in order if labels.get(authors[place]) == label]
-            for place in members:
-                author = authors[place]
-                group = (groups[author], "") if author in groups else (None, author)
-                folds[place] = dealt.setdefault(group, len(dealt) % FOLDS)
-            if len(set(folds[members])) < 2:
-                raise BylineError(
-                    f"{attribute.name}: class {label} has {len(members)} of its authors among the "
-                    f"posts, and needs at least two{' in different groups' if groups else ''}; "
-                    "label more"
-                )
-        truth = np.array([labels.get(author) == attribute.classes[1] for author in authors])
-        return cls(attribute, truth, folds)
+        """An author with no group is their own."""
+        numbered: dict[Hashable, int] = {}
+        keys = (groups.get(author) or (author,) for author in authors)
+        group = np.array([numbered.setdefault(key, len(numbered)) for key in keys])
+        found = {
+            (labels[a], g) for a, g in zip(authors, group.tolist(), strict=True) if a in labels
+        }
+        holder = "groups of authors" if groups else "authors"
+        if kind is Kind.NUMBER:
+            numbers = numbers_of(name, labels)
+            truth = np.array([numbers.get(author, math.nan) for author in authors])
+            return cls(_number(name, truth, len({g for _, g in found}), holder), truth, group, [])
+        holders = Counter(label for label, _ in found)
+        classes = _classes(name, holders, holder)
+        places = {label: place for place, label in enumerate(classes)}
+        truth = np.array([places.get(labels.get(author, ""), math.nan) for author in authors])
+        return cls(Attribute(name, classes), truth, group, sorted(holders.keys() - places))
+
+    @cached_property
+    def labelled(self) -> Flags:
+        flags: Flags = ~np.isnan(self.truth)
+        return flags
+
+    @cached_property
+    def targets(self) -> Floats:
+        """A row for each author, of zeros for one who is unlabelled."""
+        return np.nan_to_num(targets_of(self.attribute, self.truth))
 
     @property
-    def labelled(self) -> Flags:
-        flags: Flags = self.folds != UNLABELLED
-        return flags
+    def sizes(self) -> Ints:
+        """The authors of each class; for a number, all of them."""
+        truth = self.truth[self.labelled]
+        return np.bincount(truth.astype(int)) if self.attribute.classes else np.array([len(truth)])
+
+    @property
+    def baseline(self) -> float:
+        return float(self.sizes.argmax() if self.attribute.classes else np.nanmean(self.truth))
+
+    @cached_property
+    def folds(self) -> Ints:
+        return self.deal(FOLDS)
+
+    def deal(self, count: int) -> Ints:
+        """Give each author a fold: groups go round in turn, rarest class or lowest number first."""
+        authors = np.random.default_rng(0).permutation(np.flatnonzero(self.labelled))
+        truth = self.truth[authors]
+        rarity = self.sizes[truth.astype(int)] if self.attribute.classes else truth
+        authors, folds = authors[np.lexsort((truth, rarity))], np.full(len(self.truth), UNLABELLED)
+        dealt: dict[int, int] = {}
+        groups = self.groups[authors].tolist()
+        folds[authors] = [dealt.setdefault(group, len(dealt) % count) for group in groups]
+        return folds
+
+
+def _classes(name: str, holders: Counter[str], holder: str) -> tuple[str, ...]:
+    classes = tuple(sorted(label for label, count in holders.items() if count > 1))
+    if len(classes) < 2:
+        commonest = sorted(holders.items(), key=lambda each: (-each[1], each[0]))[:5]
+        found = ", ".join(f"{label} has {count:,}" for label, count in commonest)
+        more = f", as have {len(holders) - 5:,} more" if len(holders) > 5 else ""
+        raise BylineError(
+            f"{name}: at least two classes need two {holder} each among the posts, "
+            f"but {found or 'none has any'}{more}; label more"
+        )
+    return classes
+
+
+def _number(name: str, truth: Floats, holders: int, holder: str) -> Attribute:
+    """Centre and unit are round, so that more labels seldom change the layout."""
+    if holders < _LEAST_FOR_A_NUMBER:
+        raise BylineError(
+            f"{name}: a number needs {_LEAST_FOR_A_NUMBER} {holder} among the posts, "
+            f"but has {holders}; label more"
+        )
+    if not (spread := float(np.nanstd(truth))) > 1e-12 * max(np.nanmax(np.abs(truth)), 1e-18):
+        raise BylineError(f"{name}: the authors among the posts all have one value; label more")
+    power = math.floor(math.log10(spread))
+    units = (float(f"{digits}e{power}") for digits in (1, 2, 5, 10))
+    unit = min(units, key=lambda each: abs(math.log(each / spread)))
+    return Attribute(name, (), round(unit * round(float(np.nanmean(truth)) / unit), -power), unit)

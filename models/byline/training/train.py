@@ -1,117 +1,168 @@
 """Training from end to end: posts and known labels in, a model out."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from byline.arrays import Floats, Ints
-from byline.choices import Codec, Recipe
-from byline.evaluation.curves import Trial
+from byline.arrays import Singles
+from byline.choices import Codec, Kind, Recipe
+from byline.errors import BylineError
+from byline.evaluation.measures import judge
+from byline.evaluation.trial import Trial
 from byline.model import Card, Fit, Model
-from byline.posts.batch import Posts
-from byline.state.coder import Coder
+from byline.posts.batch import Batch
 from byline.state.fold import Scores
-from byline.state.layout import Layout, Prior
+from byline.state.layout import PLAIN, Layout, Policy
 from byline.strings import Strings
 from byline.text.alphabet import current_alphabet
 from byline.text.scorer import Scorer
-from byline.training.calibration import calibrate
-from byline.training.corpus import Corpus, Sample
-from byline.training.limits import search_limit
-from byline.training.task import FOLDS, Task, attribute_of
-from byline.training.windows import STRENGTHS, Windows
+from byline.text.vocabulary import Vocabulary
+from byline.training import limits
+from byline.training.corpus import Corpus, Sieve
+from byline.training.kinds import kind_of
+from byline.training.learner import Advance, Learner, Learnt
+from byline.training.sample import Sample
+from byline.training.task import Task
 from byline.truth import Truth
 
-STEPS_PER_ATTRIBUTE = FOLDS + 2
+MOST_SCORES = 255
+MOST_WEIGHTS = 25_000_000  # features times scores
+_MOST_FEATURES = 1_000_000
+_LENGTHS = 1, 5, 10, 50, None
 _STRONGEST = 50
+_BOUNDED = Codec.COMPACT, Codec.RESERVOIR
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to train."""
+
+    recipe: Recipe = Recipe.WINDOWS
+    codec: Codec = Codec.COMPACT
+    policy: Policy = PLAIN
+    kinds: Mapping[str, Kind] = field(default_factory=dict)  # where they are not to be inferred
+    groups: Mapping[str, str] = field(
+        default_factory=dict
+    )  # authors who share one are held out together
+
+    def kinds_of(self, truth: Truth) -> dict[str, Kind]:
+        """Each attribute's kind. This refuses whatever labels it can before any post is read."""
+        given = {name.casefold(): kind for name, kind in self.kinds.items()}
+        if strays := given.keys() - set(map(str.casefold, truth)):
+            raise BylineError(
+                f"a kind is given for {min(strays)}, which is not among the attributes"
+            )
+        return {
+            name: kind_of(name, labels, given.get(name.casefold()))
+            for name, labels in truth.items()
+        }
+
+    def tasks(self, sample: Sample, truth: Truth) -> list[Task]:
+        kinds = self.kinds_of(truth).items()
+        tasks = [
+            Task.of(name, kind, sample.names, truth[name], self.groups) for name, kind in kinds
+        ]
+        if (scores := sum(task.attribute.scores for task in tasks)) > MOST_SCORES:
+            widest = max((task.attribute for task in tasks), key=lambda each: each.scores)
+            raise BylineError(
+                f"a model has at most {MOST_SCORES} scores, but these attributes need {scores:,}, "
+                f"{widest.scores:,} of them for {widest.name}; merge classes, or train them apart"
+            )
+        return tasks
 
 
 def train(
-    batches: Iterable[Posts],
+    batches: Iterable[Batch],
     truth: Truth,
-    *,
-    recipe: Recipe = Recipe.WINDOWS,
-    codec: Codec = Codec.COMPACT,
-    groups: Mapping[str, str] | None = None,
-    on_step: Callable[[], None] = lambda: None,
+    plan: Plan | None = None,
+    advance: Advance = lambda _: None,
 ) -> Model:
-    """Fit each attribute of `truth`. The same input always gives the same model.
+    """Fit each attribute of `truth`. The same input always gives the same model."""
+    plan = plan or Plan()
+    plan.kinds_of(truth)
+    sample = Sample.gather(batches, set().union(*truth.values()), bounded=True)
+    return fit(sample, plan.tasks(sample, truth), plan, advance)
 
-    Authors who share a value in `groups` are held out together.
-    """
-    attributes = [attribute_of(name, labels) for name, labels in truth.items()]
-    sample = Sample.gather(batches, {author for labels in truth.values() for author in labels})
-    tasks = [Task.of(each, sample.names, truth[each.name], groups or {}) for each in attributes]
-    corpus = Corpus.of(sample, current_alphabet())
-    windows = Windows(corpus.counts, sample.authors)
-    fits, weights = zip(
-        *(_fit(task, corpus, windows, codec, on_step) for task in tasks), strict=True
+
+def fit(sample: Sample, tasks: list[Task], plan: Plan, advance: Advance) -> Model:
+    recipe, scores = _learner_of(plan.recipe), sum(task.attribute.scores for task in tasks)
+    sieve = Sieve(
+        recipe.least_uses, recipe.least_authors, min(MOST_WEIGHTS // scores, _MOST_FEATURES)
     )
+    corpus = Corpus.of(sample, current_alphabet(), recipe.style, sieve)
+    weights = np.empty((len(corpus.hashes), scores), np.float32)
+    fits: list[Fit] = []
+    # BLAS adds up in an order that depends on its threads, and here they only spin.
+    with threadpool_limits(1):
+        learner, start = recipe(corpus), 0
+        for task in tasks:
+            learnt = learner.learn(task, lambda share: advance(share / len(tasks)))
+            weights[:, start : (start := start + task.attribute.scores)] = learnt.weights
+            fits.append(_assess(task, corpus, learnt, plan))
     return Model(
-        Card(recipe, codec, len(sample.authors), list(fits)),
-        Scorer(corpus.alphabet, corpus.vocabulary, np.column_stack(weights).astype(np.float32)),
+        Card(plan.recipe, plan.codec, len(sample.authors), fits, plan.policy),
+        Scorer(corpus.alphabet, corpus.style, Vocabulary(corpus.hashes), weights),
         np.sort(Strings.of(sample.names).hashes()),
     )
 
 
-def _fit(
-    task: Task, corpus: Corpus, windows: Windows, codec: Codec, on_step: Callable[[], None]
-) -> tuple[Fit, Floats]:
-    # 1. Score each labelled post with weights that never saw its author.
-    posts = np.flatnonzero(task.labelled[corpus.sample.authors])
-    held_out = _held_out_sums(task, corpus, windows, on_step)[:, posts]
-    counts = corpus.counts.sum(axis=1)[posts].astype(np.int64)
-    authors = np.unique(corpus.sample.authors[posts], return_inverse=True)[1]
-    truth = task.truth[task.labelled]
+def _learner_of(recipe: Recipe) -> type[Learner]:
+    """Imported as needed, since scikit-learn takes a second to load."""
+    if recipe is Recipe.PAPER:
+        from byline.training.paper import Paper
 
-    # 2. Calibrate at each strength, keep the best, and fit again on everyone.
-    calibrations = [calibrate(sums, counts, authors, truth) for sums in held_out]
-    best = int(np.argmin([each.loss for each in calibrations]))
-    calibration, strength = calibrations[best], STRENGTHS[best]
-    weights = calibration.apply(windows.fit(task.truth, task.labelled, [strength])[:, 0], 1)
-    on_step()
+        return Paper
+    from byline.training.windows import Windows
 
-    # 3. Stream the held-out scores through the codecs, to choose m′ and measure quality.
-    sums = calibration.apply(held_out[best], counts).astype(np.float32)
-    trial = Trial(Scores(sums.reshape(-1, 1), counts, corpus.sample.seeds[posts]), authors, truth)
-    prior = Prior((calibration.prior_mean,), (calibration.prior_weight,))
-    limits = {
-        each: search_limit(trial, task.attribute, each, prior)
-        for each in (Codec.COMPACT, Codec.RESERVOIR)
-    }
-    layout = Layout((task.attribute,), codec, (limits[codec],) if codec in limits else ())
-    ranked = np.argsort(weights) if calibration.informative else np.arange(0)
-    fit = Fit(
-        attribute=task.attribute,
-        prior_mean=calibration.prior_mean,
-        prior_weight=calibration.prior_weight,
-        limits=limits,
-        strength=strength,
-        authors=(int((~truth).sum()), int(truth.sum())),
-        informative=calibration.informative,
-        curve=trial.curve(Coder(layout), prior),
-        strongest=(
-            _spelled(corpus, weights, ranked[weights[ranked] < 0]),
-            _spelled(corpus, weights, ranked[weights[ranked] > 0][::-1]),
-        ),
+    return Windows
+
+
+def _assess(task: Task, corpus: Corpus, learnt: Learnt, plan: Plan) -> Fit:
+    """Stream the held-out sums through the codecs, to choose m′ and to measure quality."""
+    sample, scores = corpus.sample, Scores(learnt.held_out, corpus.counts, corpus.sample.seeds)
+    trial = Trial(scores, sample.authors, learnt.prior, task.baseline, plan.policy)
+    trial = trial.take(np.flatnonzero(task.labelled[sample.authors]))
+    with ThreadPoolExecutor(len(_BOUNDED)) as threads:
+        searches = dict(
+            zip(_BOUNDED, threads.map(partial(limits.search, task, trial), _BOUNDED), strict=True)
+        )
+    chosen = {codec: limits.choose(attempts, plan.recipe) for codec, attempts in searches.items()}
+    limit = (chosen[plan.codec],) if plan.codec in chosen else ()
+    forecasts = (
+        (n, trial.after(Layout((task.attribute,), plan.codec, limit), n)) for n in _LENGTHS
     )
-    on_step()
-    return fit, weights
+    least = plan.policy.min_probability
+    return Fit(
+        attribute=task.attribute,
+        prior_means=learnt.prior.means,
+        prior_weight=learnt.prior.weights[0],
+        limits=chosen,
+        strength=learnt.strength,
+        authors=tuple(task.sizes.tolist()),
+        baseline=task.baseline,
+        informative=learnt.informative,
+        curve=[judge(n, each, task.truth, least) for n, each in forecasts if len(each.authors)],
+        strongest=_strongest(corpus, learnt.weights),
+        searches=searches,
+        left_out=task.left_out,
+    )
 
 
-def _held_out_sums(
-    task: Task, corpus: Corpus, windows: Windows, on_step: Callable[[], None]
-) -> Floats:
-    """A row for each strength and a column for each post."""
-    sums = np.zeros((len(STRENGTHS), len(corpus.sample.authors)))
-    for fold in range(FOLDS):
-        weights = windows.fit(task.truth, task.labelled & (task.folds != fold), STRENGTHS)
-        posts = np.flatnonzero(task.folds[corpus.sample.authors] == fold)
-        sums[:, posts] = (corpus.counts[posts] @ weights).T
-        on_step()
-    return sums
-
-
-def _spelled(corpus: Corpus, weights: Floats, ranked: Ints) -> list[tuple[str, float]]:
-    columns = ranked[:_STRONGEST]
-    return list(zip(corpus.spell(columns), weights[columns].tolist(), strict=True))
+def _strongest(corpus: Corpus, weights: Singles) -> list[list[tuple[str, float]]]:
+    """The n-grams that pull hardest towards each class; for one score, down and then up."""
+    ngrams, sides = np.flatnonzero(corpus.is_ngram), []
+    pulls = (
+        [(0, -1), (0, 1)] if weights.shape[1] == 1 else [(s, 1) for s in range(weights.shape[1])]
+    )
+    for score, sign in pulls:
+        pull = sign * weights[ngrams, score]
+        towards = np.flatnonzero(pull > max(np.median(pull), 0))
+        strongest = ngrams[towards[np.argsort(-pull[towards], kind="stable")[:_STRONGEST]]]
+        sides.append(
+            list(zip(corpus.spell(strongest), weights[strongest, score].tolist(), strict=True))
+        )
+    return sides

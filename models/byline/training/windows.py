@@ -1,73 +1,173 @@
 """The `windows` recipe: logistic regression on what a model will meet, a few posts at a time.
 
-It averages two fits: one to single posts, which is the better at first sight of an author, and
-one to runs of five, which is the better later on. Columns are scaled by their naive Bayes
-log-count ratio, after Wang and Manning (2012), "Baselines and Bigrams".
+Each score is learnt on its own: a class against the rest, or a number as a share of the way from
+low to high. A feature learns faster the more the authors of the two sides differ in using it,
+after Wang and Manning (2012), "Baselines and Bigrams".
 """
 
-import warnings
-from collections.abc import Iterator, Sequence
+import math
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import product
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
+from scipy.special import expit, logit
 
-from byline.arrays import Flags, Floats, Ints
-from byline.evaluation.runs import cut
-from byline.training.corpus import add_rows
+from byline.arrays import Floats, Singles, offsets_of
+from byline.text.ngrams import Style
+from byline.training.calibration import calibrate
+from byline.training.corpus import SORTS, Corpus
+from byline.training.lanes import LANES, STEPS, WEIGHTS, Examples, Lanes, aligned, descend, sums_of
+from byline.training.learner import Advance, Learnt
+from byline.training.task import FOLDS, Task
 
-STRENGTHS = 10.0, 100.0
-_WINDOWS = {1: 0.1, 5: 1.0}  # posts in an example, and the share of C that suits so many
-_LEAST_SCALE = 0.2  # so that a word which everyone uses can still get a weight
-_PASSES = 8  # more leave held-out loss as it is
+WINDOWS = 1, 4, 16  # posts in an example
+RATES = 0.05, 0.35, 2.0  # learning rates, each shared out among the passes
+_ONE_RATE, _MANY_SCORES = (0.2,), 8  # past so many scores, trying each rate takes too long
+_PASSES, _WORK = (2, 10), 200e6  # as many passes as take so many features, over all the scores
+_STAGES = 4  # in a pass; the result is the mean of the weights after each, but for the first few
+_LEAST_RATIO = 0.25  # so that a word which everyone uses can still get a weight
+_PIECE = 0.6  # a piece's scale, against an n-gram's
+_FITS = FOLDS + 1  # the last holds out nobody
+_TERMS = len(SORTS) + 1
+_THREADS = min(os.cpu_count() or 1, 4)  # each needs its own table
 
 
 class Windows:
-    """Runs of posts as examples, ready to be fitted for any labels and any set of authors."""
+    style = Style(once=True, pieces=True)
+    least_uses, least_authors = 5, 3
 
-    def __init__(self, counts: csr_array, authors: Ints) -> None:
-        self._examples = {length: _Examples(counts, authors, length) for length in _WINDOWS}
-        # On a log scale, one prolific author's habits do not pass for those of a class.
-        self._uses = add_rows(counts, authors).log1p() / np.log(2)
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus, usage = corpus, corpus.by_author
+        self._starts, self._before = (
+            offsets_of(np.bincount(corpus.sample.authors)),
+            offsets_of(corpus.counts),
+        )
+        # An author's uses count for two at most, so that their habits do not pass for a class's.
+        damped = 2 * usage.data / (usage.data + 1), usage.indices, usage.indptr
+        self._uses = csr_array(damped, shape=usage.shape).T
+        self._shares = (usage.sum(axis=0) / usage.sum()).astype(np.float32)
+        self._trust = (_evenness(usage) ** 0.25).astype(np.float32)[:, None]
 
-    def fit(self, truth: Flags, chosen: Flags, strengths: Sequence[float]) -> Floats:
-        """Weights learnt from the chosen authors: a row for each n-gram, a column for each C."""
-        ratio = self._log_shares(chosen & truth) - self._log_shares(chosen & ~truth)
-        scale = np.hypot(ratio, _LEAST_SCALE)
-        fits = [
-            list(self._examples[length].fit(truth, chosen, scale, [share * c for c in strengths]))
-            for length, share in _WINDOWS.items()
-        ]
-        weights: Floats = np.mean(fits, axis=0).T
-        return weights
+    def learn(self, task: Task, advance: Advance) -> Learnt:
+        """Fit at each rate, and keep the one whose held-out sums calibrate best."""
+        corpus, scores = self._corpus, task.attribute.scores
+        rates = RATES if scores <= _MANY_SCORES else _ONE_RATE
+        weights = np.empty((len(rates), len(corpus.hashes), scores), np.float32)
+        held_out = np.empty((len(rates), _TERMS, len(corpus.counts), scores), np.float32)
+        posts, folds = np.arange(len(corpus.counts)), task.folds[corpus.sample.authors]
+        width = LANES // (_FITS * len(rates))
 
-    def _log_shares(self, authors: Flags) -> Floats:
-        uses = 1 + authors.astype(float) @ self._uses
-        shares: Floats = np.log(uses / uses.sum())
-        return shares
+        def fit_from(first: int) -> None:
+            sides = _sides(task)[:, (block := slice(first, first + width))]
+            share, shape = sides.shape[1] / scores, (_FITS, sides.shape[1], len(rates))
 
+            def unpacked(lanes: Singles) -> Singles:
+                return lanes[:, : math.prod(shape)].reshape(-1, *shape)
 
-class _Examples:
-    def __init__(self, counts: csr_array, authors: Ints, length: int) -> None:
-        runs = cut(authors, length)
-        self._authors = runs.authors
-        self._counts = counts if length == 1 else add_rows(counts, runs.of_post)
-        self._row_scale = 1 / np.sqrt(self._counts.sum(axis=1) + 1)
-        self._importance = 1 / np.sqrt(np.bincount(runs.authors)[runs.authors])
+            fitted = self._fit(task, sides, rates, lambda done: advance(done * share))
+            weights[..., block] = np.moveaxis(unpacked(fitted)[:, FOLDS], -1, 0)
+            for place, term in enumerate(self._terms(fitted)):
+                sums = unpacked(sums_of(corpus.features, corpus.offsets, term))
+                held_out[:, place, :, block] = np.moveaxis(sums[posts, folds], -1, 0)
 
-    def fit(
-        self, truth: Flags, chosen: Flags, scale: Floats, strengths: Sequence[float]
-    ) -> Iterator[Floats]:
-        rows = np.flatnonzero(chosen[self._authors])
-        examples = self._counts[rows]
-        examples.data *= np.repeat(self._row_scale[rows], np.diff(examples.indptr))
-        examples.data = scale[examples.indices] * examples.data
-        importance = self._importance[rows] / self._importance[rows].mean()
-        for strength in strengths:
-            learner = LogisticRegression(
-                C=strength, solver="liblinear", dual=True, tol=0.1, max_iter=_PASSES, random_state=0
+        threads = ThreadPoolExecutor(_THREADS)
+        try:
+            list(threads.map(fit_from, range(0, scores, width)))
+            tried = list(threads.map(partial(calibrate, task, corpus), held_out))
+        finally:
+            threads.shutdown(cancel_futures=True)
+        calibration = tried[best := int(np.argmin([each.loss for each in tried]))]
+        folded = (corpus.parts @ term for term in self._terms(weights[best]))
+        return Learnt(
+            calibration.apply(folded, corpus.is_ngram),
+            calibration.apply(held_out[best], corpus.counts),
+            calibration.prior,
+            rates[best],
+            calibration.informative,
+        )
+
+    def _terms(self, weights: Singles) -> Iterator[Singles]:
+        """Parts of the weights, for calibration to scale: words', bigrams', pieces', and squares.
+
+        Descent is too timid with a few decisive cues among many idle words. Squares restore them.
+        """
+        for sort in SORTS:
+            yield weights * (self._corpus.sorts == sort)[:, None]
+        yield weights * np.abs(weights)
+
+    def _fit(
+        self, task: Task, sides: Floats, rates: tuple[float, ...], advance: Advance
+    ) -> Singles:
+        """Weights, with a lane for each fold, column of `sides` and rate, in that order."""
+        authors, features = self._corpus.by_author.shape
+        passes = int(np.clip(_WORK / len(self._corpus.features) / task.attribute.scores, *_PASSES))
+        lanes = Lanes(aligned(features, 2), aligned(), aligned(authors), aligned(authors))
+        fits = list(product(range(_FITS), range(sides.shape[1])))
+        taught = np.column_stack([task.labelled & (task.folds != fold) for fold, _ in fits])
+        targets = sides[:, [score for _, score in fits]]
+        steps = self._steps(taught * targets, taught * (1 - targets))
+        for lane, (fit, rate) in enumerate(product(range(len(fits)), rates)):
+            lanes.table[:, STEPS, lane] = steps[:, fit] * (rate / passes)
+            lanes.targets[:, lane], lanes.taught[:, lane] = targets[:, fit], taught[:, fit]
+            lanes.bias[lane] = logit(
+                (taught[:, fit] @ targets[:, fit] + 1) / (taught[:, fit].sum() + 2)
             )
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                learner.fit(examples, truth[self._authors[rows]], importance)
-            yield learner.coef_[0] * scale
+
+        random, stages, total = np.random.default_rng(0), _STAGES * passes, aligned(features)
+        for stage in range(stages):
+            descend(self._corpus.features, self._examples(task, random), lanes)
+            if stage >= passes:
+                total += lanes.table[:, WEIGHTS]
+            advance(1 / stages)
+        total *= self._trust / (stages - passes)
+        return total
+
+    def _steps(self, one_side: Floats, other_side: Floats) -> Singles:
+        """Each feature's share of the learning rate, given how far each author is on each side."""
+        ours, theirs = (self._uses @ side.astype(np.float32) for side in (one_side, other_side))
+        both = ours + theirs
+        expected = both * (ours.sum(axis=0) / np.maximum(both.sum(axis=0), 1))
+        ratio = np.log((ours + 1) / (expected + 1) * (both - expected + 1) / (theirs + 1))
+        scale = self._trust * np.where(self._corpus.is_ngram, 1, _PIECE).astype(np.float32)[:, None]
+        steps = (ratio**2 + _LEAST_RATIO**2) * scale**2
+        normal: Singles = steps / np.einsum("f,fl->l", self._shares, steps)
+        return normal
+
+    def _examples(self, task: Task, random: np.random.Generator) -> Examples:
+        """A stage's windows, at random. An author's share grows as the root of their posts."""
+        posts = np.diff(self._starts) * task.labelled
+        counts = [-(-int(posts.sum()) // (length * _STAGES)) for length in WINDOWS]
+        lengths = random.permutation(np.repeat(WINDOWS, counts))
+        authors = random.choice(len(posts), len(lengths), p=np.sqrt(posts) / np.sqrt(posts).sum())
+        taken = np.minimum(lengths, posts[authors])
+        first = self._starts[authors] + random.integers(posts[authors] - taken + 1)
+        scales = 1 / np.sqrt(
+            self._before[first + taken] - self._before[first] + 1, dtype=np.float32
+        )
+        starts, ends = self._corpus.offsets[first], self._corpus.offsets[first + taken]
+        return Examples(starts, ends, authors, scales, (lengths**0.75).astype(np.float32))
+
+
+def _sides(task: Task) -> Floats:
+    """The targets as probabilities. A number's are squashed, which also tames its outliers."""
+    if task.attribute.classes:
+        return task.targets
+    known = task.targets[task.labelled]
+    sides: Floats = expit(1.5 * (task.targets - known.mean()) / known.std())
+    return sides
+
+
+def _evenness(usage: csr_array) -> Floats:
+    """How many authors use each feature, as a share of those who would if uses fell at random.
+
+    It is low for a name or a topic that a few authors repeat, and that says little of others.
+    """
+    uses, shares = usage.sum(axis=0), usage.sum(axis=1) / usage.sum()
+    grid = np.geomspace(1, uses.max() + 1, 60)
+    expected = np.interp(np.log(uses), np.log(grid), [-np.expm1(-n * shares).sum() for n in grid])
+    evenness: Floats = np.minimum(np.bincount(usage.indices) / expected, 1)
+    return evenness

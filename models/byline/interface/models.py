@@ -1,0 +1,88 @@
+"""Making, loading and judging models. Each keyword is the command's option of the same name."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from byline import model_file
+from byline.choices import Codec, Kind, Recipe, choice
+from byline.files import replacing
+from byline.interface.labels import AnyLabels, truth_in
+from byline.interface.posts import AnyPosts, File, Intake
+from byline.model import Model
+from byline.state.layout import PLAIN
+from byline.truth import with_groups
+
+if TYPE_CHECKING:
+    from byline.evaluation.summary import Evaluation
+
+
+def load(path: File) -> Model:
+    """Read a model's file. That runs no code."""
+    return model_file.load(Path(path))
+
+
+def train(
+    posts: AnyPosts,
+    labels: AnyLabels,
+    attributes: str | Sequence[str],
+    *,
+    recipe: str = Recipe.WINDOWS,
+    codec: str = Codec.COMPACT,
+    kinds: Mapping[str, str] | None = None,
+    group: str | None = None,
+    min_probability: float = 0.0,
+    moving_mean: int = 0,
+) -> Model:
+    """Fit a model to the posts of labelled authors: the very one that `byline train` would."""
+    from byline.training import train as training
+
+    truth, groups = with_groups(partial(truth_in, labels), _listed(attributes), group)
+    policy = PLAIN.amended(min_probability, moving_mean)
+    plan = training.Plan(
+        choice(Recipe, recipe), choice(Codec, codec), policy, _kinds(kinds), groups
+    )
+    return model_file.named(training.train(Intake().batches(posts), truth, plan))
+
+
+def evaluate(
+    posts: AnyPosts,
+    labels: AnyLabels,
+    model: Model | None = None,
+    *,
+    attributes: str | Sequence[str] = (),
+    folds: int | None = None,
+    recipe: str | None = None,
+    codec: str | None = None,
+    kinds: Mapping[str, str] | None = None,
+    group: str | None = None,
+    min_probability: float | None = None,
+    moving_mean: int | None = None,
+    report: File | None = None,
+) -> "Evaluation":
+    """Judge a model on authors that it has not met; or with `folds`, cross-validate a recipe."""
+    from byline.evaluation.evaluate import Question
+
+    question = Question(
+        model=model,
+        folds=folds,
+        attributes=_listed(attributes),
+        group=group,
+        recipe=choice(Recipe, recipe) if recipe else None,
+        codec=choice(Codec, codec) if codec else None,
+        kinds=_kinds(kinds),
+        min_probability=min_probability,
+        moving_mean=moving_mean,
+    )
+    with replacing(Path(report)) if report else nullcontext() as page:
+        return question.answer(Intake().batches(posts), partial(truth_in, labels), page)
+
+
+def _listed(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _kinds(kinds: Mapping[str, str] | None) -> dict[str, Kind]:
+    return {name: choice(Kind, kind) for name, kind in (kinds or {}).items()}
