@@ -1,9 +1,11 @@
 """Bytes that earlier releases stored must still mean the same.
 
-Each folder of `stored` has a model trained on made-up posts and, for each codec, the topics of an
+`stored/v1` has a model trained on made-up posts and, for each codec, the topics of an
 application that stopped in mid-stream: one record of evidence is tallied and one is not. Its
 updates are those that should follow, once `later.jsonl` has been published too.
 `archive` is a state folder in which that file has been replayed, with `archive.csv` as the result.
+
+`stored/v2` has models of format 2, the updates that each gives `later.jsonl`, and one's layout.
 """
 
 import json
@@ -17,13 +19,15 @@ import pytest
 from byline import model_file
 from byline.choices import Codec
 from byline.explain import explain
+from byline.state.layout import Layout, Policy
 from byline_agents.kafka.topics import ensure_topics
 from byline_agents.worker import wire
 from byline_agents.worker.charter import Note, Source
 from byline_agents.worker.replica import ERASED, Replica
-from tests.support.application import by_author, byline
+from tests.support.application import EVERY, by_author, byline, replayed
 
 V1 = Path(__file__).parent / "stored" / "v1"
+V2 = V1.with_name("v2")
 
 
 def test_a_model_opens_with_the_same_ngrams():
@@ -31,6 +35,24 @@ def test_a_model_opens_with_the_same_ngrams():
     explanation = explain(model, "PURR naïve 日本 😀")
     assert explanation.labels["pet"].label == "cat"
     assert {"purr", "naïve", "日", "本", "日 本", "😀"} <= explanation.pulls.keys()
+
+
+def test_a_model_of_format_1_can_be_inspected_and_reported_on(rich, tmp_path):
+    assert "held-out accuracy" in byline("inspect", V1 / "pets.byline").stdout
+    options = "--labels", rich.all_labels, "--model", V1 / "pets.byline"
+    assert "AUC" in byline("evaluate", rich.new, *options, "--report", tmp_path / "page").stdout
+    assert "Weights met in the stream" in (tmp_path / "page").read_text()
+
+
+@pytest.mark.parametrize("name", ["rich", "paper"])
+def test_a_model_of_format_2_gives_the_same_updates(name):
+    updates = replayed(V2 / f"{name}.byline", V2 / "later.jsonl", *EVERY)
+    assert updates == by_author((V2 / f"{name}.jsonl").read_text().splitlines())
+
+
+def test_a_layout_of_many_classes_and_a_number_keeps_its_form():
+    stored = msgspec.json.decode((V2 / "layout.json").read_bytes(), type=Layout)
+    assert stored == model_file.load(V2 / "rich.byline").layout()
 
 
 def test_a_table_keeps_its_offset_under_the_same_key(tmp_path):
@@ -73,3 +95,5 @@ def test_erasures_and_notes_keep_their_form():
     stored = b'[{"seeded": true}, {"source": {"name": "posts", "id": "ab", "starts": [7]}}]'
     notes = [Note(seeded=True), Note(source=Source("posts", "ab", [7]))]
     assert msgspec.json.decode(stored, type=list[Note]) == notes
+    stored = b'{"policy": {"min_probability": 0.9, "moving_mean": 500}}'
+    assert msgspec.json.decode(stored, type=Note) == Note(policy=Policy(0.9, 500))
