@@ -132,4 +132,6 @@ def forecasts(peer, authors, truth, training, tuning, lengths):
     for n, (_, setting, place, scale) in zip(lengths, best, strict=True):
         runs, whose = runs_of(authors, ~training, n)
         log_odds = scale.decision_function(refitted(setting)[place](runs)[:, None])
-        yield Forecasts(whose, -np.logaddexp(0, np.outer(log_odds, [1, -1])), np.zeros(len(whose)))
+        yield Forecasts(
+            whose, -np.logaddexp(0, np.outer(log_odds, [1, -1])), np.zeros(len(whose)), whose >= 0
+        )

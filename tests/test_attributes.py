@@ -145,6 +145,19 @@ def test_a_kind_can_be_overridden_and_a_lone_class_is_left_out(rich, tmp_path):
         assert message in byline(*command, "--kind", kind, check=False).stderr
 
 
+def test_one_mistyped_number_is_named_and_spoils_nothing(rich, tmp_path):
+    (labels := tmp_path / "labels.csv").write_text(
+        rich.labels.read_text().replace(",1940", ",19400", 1)
+    )
+    options = "--labels", labels, "--attribute", "born", "--out", tmp_path / "model"
+    assert (
+        "1 far from the rest, such as known-0 (19400)"
+        in byline("train", rich.known, *options).stdout
+    )
+    rows = rows_of(rich.new, "--model", tmp_path / "model")
+    assert np.mean([abs(float(row["born"]) - facts_of(row["author"])["born"]) for row in rows]) < 7
+
+
 def test_fifty_classes_are_learnt_and_too_many_refused():
     posts = make_posts("a", 600, 9000)
     for post in posts[::2]:

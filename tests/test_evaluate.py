@@ -151,6 +151,7 @@ def test_a_class_too_small_for_some_folds_is_judged_all_the_same(rich, tmp_path)
     )
     last = found.attributes["home"].curves["exact"][-1]
     assert last.authors == 90
+    assert "Counted as wrong: 2 whose class their fold" in found.scope("home")
     assert 0.6 < last.balanced_accuracy <= 0.75
 
 
@@ -177,3 +178,22 @@ def test_errors_name_the_cause(rich, tmp_path, options, message):
     assert done.returncode == 1
     assert re.search(message, done.stderr)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("recipe", ["windows", "paper"])
+def test_an_author_with_no_known_ngram_has_no_label_and_is_judged_by_the_baseline(recipe):
+    posts = make_posts("a", 80, 3000)
+    labels = {f"a-{n}": pet_of(f"a-{n}") for n in range(80) if n % 2 == 0 or n < 20}
+    model = library.train(posts, labels, "pet", recipe=recipe)
+    mute, answers = [(f"b-{n}", "ζζζ") for n in range(4)], {f"b-{n}": "dog" for n in range(4)}
+    point = library.evaluate(mute, answers, model).attributes["pet"].curves["compact"][-1]
+    assert (point.labelled, point.accuracy_if_labelled, point.accuracy) == (0, None, 1)
+
+
+def test_groups_that_could_leave_nobody_out_are_refused_and_empty_columns_passed_over(rich):
+    rows = [
+        {"author": f"new-{n}", "pet": pet_of(f"new-{n}"), "home": "", "person": n} for n in range(9)
+    ]
+    assert list(library.evaluate(rich.new, rows, rich.model).attributes) == ["pet"]
+    with pytest.raises(library.BylineError, match="add the training authors' rows"):
+        library.evaluate(rich.new, rows, rich.model, group="person")

@@ -13,6 +13,10 @@ from byline.state.fold import Scores
 from byline.state.layout import Attribute, Layout, Prior
 
 
+def forecasts_of(authors, values, baseline):
+    return Forecasts(authors, values, baseline, np.ones(len(authors), bool))
+
+
 def simulated(seed, authors, classes):
     """Authors differ in how telling they are, so their runs are far from independent."""
     rng = np.random.default_rng(seed)
@@ -22,7 +26,9 @@ def simulated(seed, authors, classes):
     whose = np.repeat(np.arange(authors), rng.integers(1, 30, authors))
     means = rng.normal(size=(len(whose), classes)) + rng.normal(size=(authors, classes))[whose]
     means[np.arange(len(whose)), truth[whose]] += 1.5
-    return Forecasts(whose, log_softmax(means.round(1), axis=1), np.zeros(len(whose))), 1.0 * truth
+    return forecasts_of(
+        whose, log_softmax(means.round(1), axis=1), np.zeros(len(whose))
+    ), 1.0 * truth
 
 
 @pytest.mark.parametrize("classes", [2, 5])
@@ -65,7 +71,7 @@ def test_bands_cover_the_truth_nineteen_times_in_twenty(classes):
 
 
 def test_a_few_right_answers_claim_no_certainty():
-    forecasts = Forecasts(np.arange(6), np.log([[0.9, 0.1], [0.1, 0.9]] * 3), np.zeros(6))
+    forecasts = forecasts_of(np.arange(6), np.log([[0.9, 0.1], [0.1, 0.9]] * 3), np.zeros(6))
     point = judge(None, forecasts, np.array([0.0, 1] * 3))
     assert (point.accuracy, point.auc) == (1, 1)
     assert point.bands["accuracy"][0] < 0.6
@@ -74,14 +80,14 @@ def test_a_few_right_answers_claim_no_certainty():
 def test_the_floor_is_what_a_perfect_model_scores():
     rng, points = np.random.default_rng(0), []
     for chances in rng.random((200, 134)):
-        forecasts = Forecasts(np.arange(134), np.log(np.c_[1 - chances, chances]), np.zeros(134))
+        forecasts = forecasts_of(np.arange(134), np.log(np.c_[1 - chances, chances]), np.zeros(134))
         points.append(judge(None, forecasts, 1.0 * (rng.random(134) < chances)))
     errors, floors = np.array([(p.calibration_error, p.calibration_floor) for p in points]).T
     assert errors.mean() == pytest.approx(floors.mean(), rel=0.08)
 
 
 def test_a_number_is_judged_by_mean_error_beside_the_means():
-    forecasts = Forecasts(np.array([0, 0, 2]), np.array([[1.0], [5], [10]]), np.full(3, 6.0))
+    forecasts = forecasts_of(np.array([0, 0, 2]), np.array([[1.0], [5], [10]]), np.full(3, 6.0))
     point = judge(1, forecasts, np.array([2, np.nan, 14]))
     assert (point.authors, point.mean_error, point.baseline, point.accuracy) == (2, 3, 6, None)
 
@@ -94,3 +100,15 @@ def test_runs_are_whole_and_authors_weigh_equally():
     curve = [judge(n, trial.after(layout, n), np.array([1.0, 0])) for n in (1, 5, None)]
     assert [(p.authors, round(p.accuracy, 9)) for p in curve] == [(2, 0.5), (1, 1), (2, 0.5)]
     assert curve[0].calibration_error == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize(("few", "recall"), [(3, 0.7), (5, 0.8), (20, 0.9)])
+def test_a_small_class_widens_the_band_of_balanced_accuracy(few, recall):
+    rng, truth, covered = np.random.default_rng(0), np.repeat([0.0, 1], [100, few]), []
+    for _ in range(300):
+        said = rng.random(len(truth)) < np.where(truth, recall, 0.05)
+        values = np.log(np.where(said[:, None], [0.2, 0.8], [0.8, 0.2]))
+        point = judge(1, forecasts_of(np.arange(len(truth)), values, 0 * truth), truth)
+        low, high = point.bands["balanced_accuracy"]
+        covered.append(low <= (recall + 0.95) / 2 <= high)
+    assert np.mean(covered) > 0.91

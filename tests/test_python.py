@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import uuid
 from collections import namedtuple
 
 import pandas as pd
@@ -33,6 +34,8 @@ FORMS = {
         .set_index("author")
     ),
     "polars": pl.DataFrame,
+    "polars, categories": lambda posts: pl.DataFrame(posts).cast({"author": pl.Categorical}),
+    "pandas, two indexes": lambda posts: pd.DataFrame(posts).set_index(["author", "id"]),
     "arrow": lambda posts: pa.concat_tables(map(pa.Table.from_pylist, (posts[:9], posts[9:]))),
 }
 
@@ -127,6 +130,12 @@ def test_train_gives_the_commands_very_model(rich, form, tmp_path):
     assert model.name == byline.load(tmp_path / "model").name
 
 
+def test_a_uuid_names_an_author_by_its_usual_form(rich):
+    posts = [{"author": uuid.UUID(int=7), "text": "purr"}]
+    for form in (list, pd.DataFrame):
+        assert byline.Labeller(rich.model).update(form(posts))[0].author == str(uuid.UUID(int=7))
+
+
 def test_gaps_and_times_are_read_as_a_frame_has_them(loaded):
     times = pd.to_datetime(["2024-01-01T00:00:00Z", None, None])
     frame = pd.DataFrame(
@@ -154,6 +163,12 @@ def test_gaps_and_times_are_read_as_a_frame_has_them(loaded):
         (pd.DataFrame({"author": "a", "text": ["a" * 1_000_001]}), "over 1,000,000 bytes"),
         (pd.DataFrame({"author": "a", "text": [["purr"]]}), "`text` is not text"),
         (pa.table({"author": ["a"], "text": [b"\xf0"]}), "`text` is not text"),
+        (pd.DataFrame({"author": [122174005], "text": "a"}).astype({"author": "f4"}), "rounded"),
+        (
+            pd.DataFrame([["a", "purr", 1, 2]], columns=["author", "text", "id", "id"]),
+            "column `id`",
+        ),
+        (pl.LazyFrame({"author": ["a"], "text": ["purr"]}), "not lazy"),
         ("nowhere.jsonl", "no such file"),
     ],
 )

@@ -55,3 +55,19 @@ def test_errors_name_the_cause(tmp_path, text, message):
 def test_other_encodings_are_refused(tmp_path, encoding):
     with pytest.raises(BylineError, match="save it as CSV UTF-8"):
         read(tmp_path, CLEAN + "zoë,cat\n", encoding)
+
+
+def test_gaps_as_programs_write_them_are_no_labels_and_whole_numbers_have_one_spelling(tmp_path):
+    rows = (
+        "author,pet,code,continent",
+        "a,cat,1,NA",
+        "b,NA,1.0,EU",
+        "c,#N/A,NaN,\\N",
+        "d,None,1,null",
+    )
+    (path := tmp_path / "labels.csv").write_text("\n".join(rows))
+    assert read_truth(path, ["pet", "code", "continent"]) == {
+        "pet": {"a": "cat", "d": "None"},
+        "code": {"a": "1", "b": "1", "d": "1"},
+        "continent": {"a": "NA", "b": "EU"},
+    }

@@ -41,6 +41,7 @@ class Fit(msgspec.Struct, frozen=True):
     strongest: list[list[tuple[str, float]]]  # for each class; for lower and higher numbers
     searches: dict[Codec, list[Attempt]] = {}
     left_out: list[str] = []  # classes with too few authors to learn
+    fences: tuple[float, float] | None = None  # a number beyond them was learnt as if at them
 
     @property
     def prior(self) -> Prior:

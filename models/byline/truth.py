@@ -16,6 +16,8 @@ Row = tuple[str, list[str]]  # what a message calls it, and its cells
 
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 20
+_GAPS = {"", "n/a", "#n/a", "<na>", "nan", "null", r"\n"}  # as programs write them
+_WHOLE = re.compile(r"(-?\d+)\.0+").fullmatch
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d", re.IGNORECASE).fullmatch
 
 
@@ -50,9 +52,11 @@ def truth_of(
             raise BylineError(f"{where}: more cells than the header has; quote or remove some")
         author, *values = (row[place] if place < len(row) else "" for place in places)
         for column, value in zip(columns, values, strict=True):
-            if value and author.casefold() != "author":  # joined files repeat the header
+            if (
+                value.casefold() not in _GAPS and author.casefold() != "author"
+            ):  # joined files repeat the header
                 _record(truth[column], author, value, where)
-    return {column: _spelled_alike(values) for column, values in truth.items()}
+    return {column: _spelled_alike(_without_na(values)) for column, values in truth.items()}
 
 
 def with_groups(
@@ -64,8 +68,14 @@ def with_groups(
     """The attributes' labels and each author's group, in one reading: it may be of a pipe."""
     check_names(attributes)
     found = read([*attributes, *filter(None, [group])], attributes if any_will_do else ())
-    if not (truth := {name: found[name] for name in attributes if name in found}):
-        raise BylineError(f"the labels have none of the columns {', '.join(attributes)}")
+    if not (
+        truth := {
+            name: found[name]
+            for name in attributes
+            if name in found and (found[name] or not any_will_do)
+        }
+    ):
+        raise BylineError(f"the labels have nothing in the columns {', '.join(attributes)}")
     return truth, found[group] if group else {}
 
 
@@ -101,12 +111,28 @@ def _record(labels: dict[str, str], author: str, value: str, where: str) -> None
             f"{where}: a spreadsheet has rounded the author to {author}; "
             "import the ids again, as text"
         )
-    if labels.setdefault(author, value).casefold() != value.casefold():
+    if essence(labels.setdefault(author, value)) != essence(value):
         raise BylineError(f"{where}: {author} is both {labels[author]} and {value}; keep one")
 
 
+def essence(label: str) -> str:
+    """What the spellings of one label share.
+
+    >>> [essence(each) for each in ("Cat", "1.0", "1.50")]
+    ['cat', '1', '1.50']
+    """
+    return whole[1] if (whole := _WHOLE(label)) else label.casefold()
+
+
+def _without_na(labels: dict[str, str]) -> dict[str, str]:
+    """`NA` is how R writes a gap; but among two-letter codes, it is North America or Namibia."""
+    if all(len(value) == 2 and value.isalpha() and value.isupper() for value in labels.values()):
+        return labels
+    return {author: value for author, value in labels.items() if value != "NA"}
+
+
 def _spelled_alike(labels: dict[str, str]) -> dict[str, str]:
-    """Give values that differ only in case their commonest spelling."""
+    """Give each label its commonest spelling."""
     rarest_first = reversed(Counter(labels.values()).most_common())
-    spellings = {value.casefold(): value for value, _ in rarest_first}
-    return {author: spellings[value.casefold()] for author, value in labels.items()}
+    spellings = {essence(value): value for value, _ in rarest_first}
+    return {author: spellings[essence(value)] for author, value in labels.items()}

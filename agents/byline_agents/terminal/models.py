@@ -1,5 +1,6 @@
 """Models, laid out for a terminal."""
 
+import math
 from itertools import zip_longest
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from byline.arrays import Floats
 from byline.choices import Recipe
+from byline.evaluation.cells import COVERAGE, titles
 from byline.explain import explain
 from byline.model import Fit, Model
 from byline.state.coder import Coder
@@ -19,7 +21,6 @@ from byline_agents.terminal.reports import printable, say, stdout, table
 
 _NUMBER_SIDES = "lower", "higher"
 _CLASS_MEASURES = {"accuracy": "held-out accuracy", "calibration_error": "calibration error"}
-_POLICY_MEASURES = {"labelled": "given a label", "accuracy_if_labelled": "accuracy of those"}
 _NAMED = 10  # classes that were left out
 
 
@@ -33,6 +34,7 @@ def show_training(model: Model, truth: Truth, path: Path) -> None:
         found = f"{met:,} of {len(labelled):,} labelled authors were found among the posts"
         examples = ", ".join(labelled[row] for row in absent[:3])
         say(f"{found}; missing, for example: {examples}" if examples else f"{found}.")
+        _show_outliers(fit, truth[fit.attribute.name])
     stdout.print()
     say(f"Saved to {path}")
 
@@ -74,14 +76,15 @@ def _show_pulls(attribute: Attribute, ngrams: list[str], parts: Floats) -> None:
     """The last row of `parts` is the prior's. Many classes are shown as the best two."""
     sides, pulls, title = attribute.classes, parts[:, 0], "log-odds"
     if not attribute.classes:
-        sides, pulls, title = _NUMBER_SIDES, attribute.unit * pulls, f"from {attribute.centre:g}"
+        sides, pulls, title = _NUMBER_SIDES, attribute.unit * pulls, f"from {attribute.centre:.12g}"
     elif attribute.scores > 1:
         first, second = np.argsort(-parts.sum(axis=0), kind="stable")[:2]
         sides, pulls = (sides[second], sides[first]), parts[:, first] - parts[:, second]
+    places = max(3 - math.floor(math.log10(attribute.unit)), 0)
     rows = table("n-gram", title, "towards", numbers=(1,))
     ranked = sorted(zip(ngrams, pulls.tolist(), strict=False), key=lambda row: -abs(row[1]))
     for ngram, pull in [*ranked, ("(the prior)", float(pulls[-1]))]:
-        rows.add_row(printable(ngram), f"{pull:+.3f}", printable(sides[pull > 0]))
+        rows.add_row(printable(ngram), f"{pull:+.{places}f}", printable(sides[pull > 0]))
     stdout.print(rows)
     stdout.print()
 
@@ -111,7 +114,11 @@ def _show_fit(fit: Fit, model: Model) -> None:
                 f"{c} ({n:,})" for c, n in sizes
             )
         say(f"{attribute.name}: {listed}", "bold")
-        more = _POLICY_MEASURES if fit.curve and fit.curve[0].labelled is not None else {}
+        more = (
+            {n: t for n, t in titles(fit.curve).items() if n in COVERAGE}
+            if model.card.policy.min_probability
+            else {}
+        )
         show_curve(fit.curve, _CLASS_MEASURES | more, bands=False)
         say(f"Always guessing the commonest class gives {max(fit.authors) / total:.1%}.")
     else:
@@ -134,6 +141,21 @@ def _show_fit(fit: Fit, model: Model) -> None:
         result = ", so every author is given it" * (model.card.recipe is Recipe.WINDOWS)
         cause = f"The posts predict this no better than that guess{result}."
         say(f"{cause} More labelled authors may help.", "bold yellow")
+
+
+def _show_outliers(fit: Fit, labels: dict[str, str]) -> None:
+    if fit.fences:
+        low, high = fit.fences
+        far = [
+            f"{who} ({value})" for who, value in labels.items() if not low <= float(value) <= high
+        ]
+        if far:
+            say(
+                f"{len(far):,} far from the rest, such as {', '.join(far[:3])}: "
+                f"learnt as if within {low:.12g} to {high:.12g}. "
+                "Correct any slip; for a skewed number, give its logarithm.",
+                "bold yellow",
+            )
 
 
 def _show_strongest(fit: Fit, top: int) -> None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from byline.evaluation.cells import cell, departure, main_measure, titles
+from byline.evaluation.cells import COVERAGE, cell, departure, main_measure, titles
 from byline.evaluation.point import Point
 from byline_agents.terminal.reports import say, stdout, table
 
@@ -20,10 +20,16 @@ def show_evaluation(evaluation: "Evaluation") -> None:
         say(name, "bold")
         say(evaluation.scope(name))
         curve = finding.curves[evaluation.codec]
-        show_curve(curve, titles(curve), bands=True)
+        columns = titles(curve)
+        coverage = {measure: columns.pop(measure) for measure in COVERAGE if measure in columns}
+        show_curve(curve, columns, bands=True)
         guess = "commonest class" if finding.classes else "mean"
         say(f"The baseline is the training authors' {guess}.")
         stdout.print()
+        if coverage:
+            show_curve(curve, coverage, bands=True)
+            say("A label needs a known n-gram, and any minimum probability.")
+            stdout.print()
         _show_codecs(finding)
 
 

@@ -10,10 +10,11 @@ _TITLES = {
     "auc": "AUC",
     "calibration_error": "calibration error",
     "labelled": "given a label",
-    "accuracy_if_labelled": "accuracy of those",
+    "accuracy_if_labelled": "of those, right",
     "mean_error": "mean error",
     "baseline": "baseline",
 }
+COVERAGE = "labelled", "accuracy_if_labelled"
 
 
 class Cell(NamedTuple):
@@ -56,7 +57,7 @@ def amount(number: float) -> str:
     >>> [amount(each) for each in (0.012345, 7.5, 123456.7)]
     ['0.0123', '7.50', '123,457']
     """
-    return f"{number:,.0f}" if abs(number) >= 99.95 else f"{number:#.3g}"
+    return f"{number:,.0f}" if 99.95 <= abs(number) < 1e12 else f"{number:#.3g}"
 
 
 def departure(labels: float | None, gap: float) -> str:

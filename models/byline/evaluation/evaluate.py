@@ -48,7 +48,7 @@ class Question:
             studies = study.of_recipe(batches, truth, plan, self.folds or 0, advance)
         findings = {each.attribute.name: finding_of(each) for each in studies}
         evaluation = Evaluation(
-            VERSION, name, self.folds, plan.recipe, plan.codec, plan.policy, findings
+            VERSION, name, self.folds, self.group, plan.recipe, plan.codec, plan.policy, findings
         )
         if report:
             from byline.evaluation.report import render  # matplotlib is slow to load

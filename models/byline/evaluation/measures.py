@@ -5,12 +5,13 @@ its band comes from how much the authors differ. Authors weigh equally.
 """
 
 import math
+import statistics
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import stdtrit
 
-from byline.arrays import Floats, Ints
+from byline.arrays import Flags, Floats, Ints
 from byline.evaluation.point import Point
 
 BINS = 10
@@ -22,6 +23,7 @@ class Forecasts(NamedTuple):
     authors: Ints
     values: Floats  # the log of each class's probability; or a number, in one column
     baseline: Floats
+    known: Flags  # whether it had a known n-gram
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
@@ -33,8 +35,9 @@ class Forecasts(NamedTuple):
 
     @property
     def guesses(self) -> Floats:
-        """Each row's likeliest class, by its place; or its number."""
-        return self.values[:, 0] if self.is_number else self.values.argmax(axis=1).astype(float)
+        """Each row's likeliest class, by its place, or its number; else the baseline."""
+        said = self.values[:, 0] if self.is_number else self.values.argmax(axis=1)
+        return np.where(self.known, said, self.baseline)
 
     @property
     def sureness(self) -> Floats:
@@ -84,16 +87,15 @@ class _Runs:
 def _judge_classes(forecasts: Forecasts, runs: _Runs, least: float) -> dict[str, Measure]:
     right, sureness = 1.0 * (forecasts.guesses == runs.truth), forecasts.sureness
     accuracies = runs.means(right)
-    _, classes, sizes = np.unique(runs.author_truth, return_inverse=True, return_counts=True)
     found = {
         "accuracy": _share(accuracies),
-        "balanced_accuracy": _share(accuracies, 1 / sizes[classes], classes),
+        "balanced_accuracy": _balanced(accuracies, runs.author_truth),
         **_auc(forecasts.values, runs),
         **_calibration(forecasts.bins, sureness, right, runs),
         "baseline": _share(runs.means(1.0 * (forecasts.baseline == runs.truth))),
     }
-    if least:
-        sure = (sureness >= least).astype(float)
+    if least or not forecasts.known.all():
+        sure = (forecasts.known & (sureness >= least)).astype(float)
         found["labelled"] = _share(labelled := runs.means(sure))
         if (some := labelled > 0).any():
             hits = runs.means(sure * right)[some]
@@ -101,12 +103,20 @@ def _judge_classes(forecasts: Forecasts, runs: _Runs, least: float) -> dict[str,
     return found
 
 
+def _balanced(accuracies: Floats, truth: Floats) -> Measure:
+    """The mean over classes. Each has its own band, so a small one is as unsure as it should be."""
+    classes = (accuracies[truth == place] for place in np.unique(truth))
+    values, lows, highs = np.array([_share(each, among=len(truth)) for each in classes]).T
+    below, above = (math.hypot(*(ends - values)) / len(values) for ends in (lows, highs))
+    return Measure(mean := float(values.mean()), max(mean - below, 0.0), min(mean + above, 1.0))
+
+
 def _auc(values: Floats, runs: _Runs) -> dict[str, Measure]:
     """The mean, over the classes that have authors, of each against the rest.
 
     The band is DeLong's: it comes from the share of the other side that each author outranks.
     """
-    areas, sways = [], np.zeros(len(runs.author_truth))
+    areas, sizes, sways = [], [], np.zeros(len(runs.author_truth))
     for place in range(values.shape[1]):
         members = runs.author_truth == place
         if members.any() and not members.all():
@@ -114,8 +124,12 @@ def _auc(values: Floats, runs: _Runs) -> dict[str, Measure]:
             ours_below, theirs_below = (_below(levels, runs.weights * s) for s in (ours, ~ours))
             outranked = runs.means(np.where(ours, theirs_below, 1 - ours_below))
             areas.append(outranked[members].mean())
+            sizes.append(min(members.sum(), (~members).sum()))
             sways += (outranked - areas[-1]) / np.where(members, members.sum(), (~members).sum())
-    return {"auc": _wilson(float(np.mean(areas)), sways / len(areas))} if areas else {}
+    if not areas:
+        return {}
+    witnesses = max(len(areas) - 1, 1) * statistics.harmonic_mean(map(int, sizes))
+    return {"auc": _wilson(float(np.mean(areas)), sways / len(areas), witnesses, len(sways))}
 
 
 def _below(levels: Ints, weights: Floats) -> Floats:
@@ -136,22 +150,23 @@ def _calibration(bins: Ints, sureness: Floats, right: Floats, runs: _Runs) -> di
     }
 
 
-def _share(values: Floats, weights: Floats | None = None, strata: Ints | None = None) -> Measure:
-    """A weighted mean of the authors' shares, in which each stratum's total weight is fixed."""
+def _share(values: Floats, weights: Floats | None = None, among: int = 0) -> Measure:
+    """A weighted mean of some authors' shares. They may be `among` more who are being judged."""
     weights = np.ones(len(values)) if weights is None else weights
-    strata = np.zeros(len(values), np.int64) if strata is None else strata
-    means = np.bincount(strata, weights * values) / np.bincount(strata, weights)
-    sways = weights / weights.sum() * (values - means[strata])
-    return _wilson(float(np.average(values, weights=weights)), sways)
+    mean = float(np.average(values, weights=weights))
+    return _wilson(
+        mean, weights / weights.sum() * (values - mean), len(values), among or len(values)
+    )
 
 
-def _wilson(share: float, sways: Floats) -> Measure:
+def _wilson(share: float, sways: Floats, witnesses: float, authors: int) -> Measure:
     """Wilson's interval, for as many coin tosses as would vary this much.
 
-    `sways` are how far each author moves the share. Where none does, each counts as one toss.
+    `sways` are how far each author moves the share. The few `witnesses` on whom it rests may agree
+    by luck, so they count for at most their square; and if they all agree, for one toss each.
     """
-    share, authors, variance = min(max(share, 0.0), 1.0), len(sways), _variance(sways)
-    tosses = share * (1 - share) / variance if variance > 1e-20 else authors
+    share, variance = min(max(share, 0.0), 1.0), _variance(sways)
+    tosses = min(share * (1 - share) / variance, witnesses**2) if variance > 1e-20 else witnesses
     margin = _t(authors) ** 2 / tosses
     half = math.sqrt(margin * share * (1 - share) + margin**2 / 4)
     low, high = ((share + margin / 2 + side * half) / (1 + margin) for side in (-1, 1))

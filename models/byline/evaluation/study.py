@@ -24,7 +24,7 @@ from byline.training.learner import Advance
 from byline.training.sample import Sample
 from byline.training.task import Task
 from byline.training.train import Plan
-from byline.truth import Truth
+from byline.truth import Truth, essence
 
 _MET_TEXT, _MET_WEIGHTS = 2_000_000, 500_000  # bytes read, and weights kept, for their histogram
 
@@ -43,6 +43,17 @@ class Study:
     truth: Floats  # of each author; a class that the model lacks has a place below 0
     parts: list[Part]
     left_out: int  # labelled authors who were trained on; among folds, whose class is too rare
+
+    @property
+    def unknown_class(self) -> int:
+        """The authors whose class the model that judged them lacks."""
+        strangers, classes = 0, self.attribute.classes
+        for fit, trial, _ in self.parts if classes else ():
+            learnt = list(map(classes.index, fit.attribute.classes))
+            strangers += int(
+                np.isin(self.truth[np.unique(trial.authors)], learnt, invert=True).sum()
+            )
+        return strangers
 
     def after(self, codec: Codec, length: int | None) -> Forecasts:
         return self._pooled(codec, lambda trial, layout: trial.after(layout, length))
@@ -63,7 +74,9 @@ class Study:
         places = np.array(list(map(classes.index, fit.attribute.classes)))
         values = np.full((len(forecasts.authors), len(classes)), -np.inf)
         values[:, places] = forecasts.values
-        return Forecasts(forecasts.authors, values, 1.0 * places[forecasts.baseline.astype(int)])
+        return forecasts._replace(
+            values=values, baseline=1.0 * places[forecasts.baseline.astype(int)]
+        )
 
 
 def of_model(
@@ -74,12 +87,19 @@ def of_model(
     known = np.isin(Strings.of(everyone).hashes(), model.trained_on)
     trained = {everyone[place] for place in np.flatnonzero(known)}
     tainted = {groups[author] for author in trained if author in groups}
+    if groups and not tainted:
+        raise BylineError(
+            "no author that the model was trained on has a group in these labels, so nobody "
+            "could be left out for sharing one; add the training authors' rows, or give no group"
+        )
     trained.update(author for author, group in groups.items() if group in tainted)
     for name, labels in truth.items():
+        if not labels:
+            raise BylineError(f"{name}: no author is labelled; fill in its column")
         if not labels.keys() - trained:
-            cause = f"the model was trained on all {len(labels):,} labelled authors"
             raise BylineError(
-                f"{name}: {cause if labels else 'no author is labelled'}; "
+                f"{name}: the model was trained on all {len(labels):,} labelled authors"
+                f"{', or on others of their groups' if groups else ''}; "
                 "label others, or cross-validate with --folds 10"
             )
 
@@ -135,10 +155,10 @@ def _answers(attribute: Attribute, labels: Mapping[str, str], authors: list[str]
     if not attribute.classes:
         answers = numbers_of(name, found)
     else:
-        places = {label.casefold(): place for place, label in enumerate(attribute.classes)}
-        strange = sorted(set(map(str.casefold, found.values())) - places.keys())
+        places = {essence(label): place for place, label in enumerate(attribute.classes)}
+        strange = sorted(set(map(essence, found.values())) - places.keys())
         places |= {label: -1 - place for place, label in enumerate(strange)}
-        answers = {author: places[label.casefold()] for author, label in found.items()}
+        answers = {author: places[essence(label)] for author, label in found.items()}
         if max(answers.values()) < 0:
             raise BylineError(
                 f"the labels have none of the classes of {attribute}, but others such as "

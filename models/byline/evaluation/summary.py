@@ -40,6 +40,7 @@ class Evaluation(msgspec.Struct, frozen=True):
     version: int
     model: str | None
     folds: int | None
+    group: str | None
     recipe: Recipe
     codec: Codec
     policy: Policy
@@ -52,9 +53,14 @@ class Evaluation(msgspec.Struct, frozen=True):
         if self.folds:
             said += f" in {self.folds} folds, each judged by a model trained on the others."
             rare = f" Left out: {found.left_out:,} whose class has no other author to learn from."
-            return said + (rare if found.left_out else "")
-        said += f". Left out: {found.left_out:,} labelled authors that the model was trained on."
-        strange = f" Counted as wrong: {found.unknown_class:,} whose class the model lacks."
+            said += rare if found.left_out else ""
+        else:
+            said += f". Left out: {found.left_out:,} labelled authors that the model was trained on"
+            said += f", or who share a {self.group} with one." if self.group else "."
+        lacking = (
+            "their fold's model had too few authors to learn" if self.folds else "the model lacks"
+        )
+        strange = f" Counted as wrong: {found.unknown_class:,} whose class {lacking}."
         return said + (strange if found.unknown_class else "")
 
 
@@ -69,7 +75,7 @@ def finding_of(study: Study) -> Finding:
         authors=int(np.count_nonzero(posts)),
         posts=int(posts.sum()),
         left_out=study.left_out,
-        unknown_class=int((study.truth < 0).sum()) if study.attribute.classes else 0,
+        unknown_class=study.unknown_class,
         curves={
             codec: [judge(n, study.after(codec, n), study.truth, least) for n in lengths]
             for codec in Codec

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from byline.arrays import Floats, Ints
+from byline.arrays import Floats, Ints, offsets_of
 from byline.evaluation.losses import forecasts_of
 from byline.evaluation.measures import Forecasts
 from byline.evaluation.runs import Runs, cut
@@ -38,13 +38,18 @@ class Trial:
         """What is said at the end of every whole run of a length, or of each author's posts."""
         runs = cut(self.authors, length or len(self.authors))
         last = runs.offsets[1:][runs.lengths >= (length or 1)] - 1
-        return self._forecasts(layout, self.means(layout, runs)[last], self.authors[last])
+        return self._forecasts(layout, runs, last)
 
     def along(self, layout: Layout) -> Forecasts:
         """What is said after each post, as each author's posts arrive."""
-        means = self.means(layout, cut(self.authors, len(self.authors)))
-        return self._forecasts(layout, means, self.authors)
+        return self._forecasts(
+            layout, cut(self.authors, len(self.authors)), np.arange(len(self.authors))
+        )
 
-    def _forecasts(self, layout: Layout, means: Floats, authors: Ints) -> Forecasts:
-        values = forecasts_of(layout.attributes[0], means)
-        return Forecasts(authors, values, np.full(len(authors), self.baseline))
+    def _forecasts(self, layout: Layout, runs: Runs, posts: Ints) -> Forecasts:
+        values, before = (
+            forecasts_of(layout.attributes[0], self.means(layout, runs)[posts]),
+            offsets_of(self.scores.counts),
+        )
+        known = before[posts + 1] > before[runs.offsets[runs.of_post[posts]]]
+        return Forecasts(self.authors[posts], values, np.full(len(posts), self.baseline), known)

@@ -1,6 +1,7 @@
 """Data frames, by way of Arrow: those of pandas, Polars, PyArrow and DuckDB among them."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, runtime_checkable
 
@@ -54,9 +55,10 @@ def table_of(frame: Any, names: Sequence[str]) -> Any:
     try:
         if not hasattr(frame, "reset_index"):
             return pa.table(frame)
-        if frame.index.name in names and frame.index.name not in frame.columns:
-            frame = frame.reset_index()
         wanted = set(map(str.casefold, names))
+        for name in frame.index.names:
+            if str(name).casefold() in wanted and name not in frame.columns:
+                frame = frame.reset_index(name)
         columns = ((str(name), column) for name, column in frame.items())
         kept = [
             (name, _array(c) if name.strip().casefold() in wanted else pa.nulls(len(c)))
@@ -70,17 +72,17 @@ def table_of(frame: Any, names: Sequence[str]) -> Any:
 def _array(column: Any) -> Any:
     import pyarrow as pa
 
-    try:
-        return pa.array(column, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):  # numbers and text, mixed
-        return pa.array(column.astype("string"))
+    with suppress(pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):  # numbers and text, mixed
+        if not isinstance((array := pa.array(column, from_pandas=True)).type, pa.UuidType):
+            return array
+    return pa.array(column.astype("string"))
 
 
 def posts_in(frame: Frame, first_position: int) -> Iterator[Batch]:
     """A frame's posts. It is checked whole before the first of them."""
     table = table_of(frame, _FIELDS)
-    for name in _FIELDS[:2]:
-        if table.column_names.count(name) != 1:
+    for name in _FIELDS:
+        if table.column_names.count(name) not in ((1,) if name in _FIELDS[:2] else (0, 1)):
             raise BylineError(
                 f"the posts need one column `{name}`, but have {', '.join(table.column_names)}"
             )
@@ -98,13 +100,15 @@ def _text(table: Any, name: str) -> Any:
 
     column = table[name] if name in table.column_names else pa.chunked_array([pa.nulls(len(table))])
     try:
+        if pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
+            column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
         if pa.types.is_floating(column.type) and name in ("author", "id"):
+            whole = 2.0 ** (np.finfo(column.type.to_pandas_dtype()).nmant + 1)
             _refuse(
-                pc.greater_equal(pc.abs(column), WHOLE * 1.0),
+                pc.greater_equal(pc.abs(column), whole),
                 f"a float has rounded the {name}; read it as text",
             )
             column = column.cast(pa.int64())
-        is_time = pa.types.is_timestamp(column.type)
         column = column.cast(pa.large_string()).fill_null("")
     except pa.ArrowException as error:
         raise BylineError(f"the posts' column `{name}` is not text: {error}") from error
@@ -118,6 +122,7 @@ def _text(table: Any, name: str) -> Any:
     _refuse(pc.greater(lengths, LONGEST_NAME), f"the {name} is over {LONGEST_NAME} characters")
     if name == "author":
         _refuse(pc.equal(lengths, 0), "the author is missing")
+    is_time = name in table.column_names and pa.types.is_timestamp(table[name].type)
     return pc.replace_substring(column, " ", "T") if is_time else column
 
 

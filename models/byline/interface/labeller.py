@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from byline.choices import Codec, Emit, choice
-from byline.interface.posts import AnyPosts, Intake
+from byline.interface.models import load
+from byline.interface.posts import AnyPosts, File, Intake
 from byline.model import Model
 from byline.replay import InMemory, Replay
 from byline.results import arrow_schema
@@ -19,13 +20,14 @@ class Labeller(Mapping[str, Standing]):
 
     def __init__(
         self,
-        model: Model,
+        model: Model | File,
         *,
         codec: str | None = None,
         emit: str | None = Emit.CHANGES,
         min_probability: float | None = None,
         moving_mean: int | None = None,
     ) -> None:
+        model = model if isinstance(model, Model) else load(model)
         self._states, self._intake = InMemory(), Intake()
         self._due: list[Update] = []
         self._replay = Replay(

@@ -50,7 +50,7 @@ def train(
 def evaluate(
     posts: AnyPosts,
     labels: AnyLabels,
-    model: Model | None = None,
+    model: Model | File | None = None,
     *,
     attributes: str | Sequence[str] = (),
     folds: int | None = None,
@@ -66,7 +66,7 @@ def evaluate(
     from byline.evaluation.evaluate import Question
 
     question = Question(
-        model=model,
+        model=model if isinstance(model, Model | None) else load(model),
         folds=folds,
         attributes=_listed(attributes),
         group=group,

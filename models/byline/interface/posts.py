@@ -70,6 +70,11 @@ def _batches(posts: AnyPosts, first_position: int) -> Iterator[Batch]:
         return posts.batches()
     if isinstance(posts, Frame):
         return posts_in(posts, first_position)
+    if hasattr(posts, "collect") or not isinstance(posts, Iterable):
+        raise BylineError(
+            f"a {type(posts).__name__} is not posts; "
+            "give a path, an iterable, or a frame that is not lazy"
+        )
     batches = _from_items([posts] if isinstance(posts, Mapping) else posts, first_position)
     return iter(list(batches)) if isinstance(posts, list | tuple) else batches
 

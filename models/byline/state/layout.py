@@ -32,7 +32,7 @@ class Attribute(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def __str__(self) -> str:
         if self.kind is Kind.NUMBER:
-            return f"{self.name} (a number, from {self.centre:g} in units of {self.unit:g})"
+            return f"{self.name} (a number, from {self.centre:.12g} in units of {self.unit:g})"
         return f"{self.name} ({'/'.join(self.classes)})"
 
 

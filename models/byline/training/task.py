@@ -60,10 +60,14 @@ class Task:
         flags: Flags = ~np.isnan(self.truth)
         return flags
 
+    @property
+    def _taught(self) -> Floats:
+        return self.truth if self.attribute.classes else self.truth.clip(*fences(self.truth))
+
     @cached_property
     def targets(self) -> Floats:
         """A row for each author, of zeros for one who is unlabelled."""
-        return np.nan_to_num(targets_of(self.attribute, self.truth))
+        return np.nan_to_num(targets_of(self.attribute, self._taught))
 
     @property
     def sizes(self) -> Ints:
@@ -73,7 +77,7 @@ class Task:
 
     @property
     def baseline(self) -> float:
-        return float(self.sizes.argmax() if self.attribute.classes else np.nanmean(self.truth))
+        return float(self.sizes.argmax() if self.attribute.classes else np.nanmean(self._taught))
 
     @cached_property
     def folds(self) -> Ints:
@@ -104,6 +108,20 @@ def _classes(name: str, holders: Counter[str], holder: str) -> tuple[str, ...]:
     return classes
 
 
+def fences(numbers: Floats) -> tuple[float, float]:
+    """The least and the most that a number is learnt as, so that a slip cannot swamp the rest.
+
+    They are as far out as five standard deviations of a normal curve.
+
+    >>> fences(np.array([61.0, 1950, 1960, 1970, np.nan, 19610]))
+    (1920.0, 2000.0)
+    """
+    low = float(np.nanquantile(numbers, 0.1, method="higher"))
+    high = float(np.nanquantile(numbers, 0.9, method="lower"))
+    reach = 1.5 * (high - low) or math.inf
+    return low - reach, high + reach
+
+
 def _number(name: str, truth: Floats, holders: int, holder: str) -> Attribute:
     """Centre and unit are round, so that more labels seldom change the layout."""
     if holders < _LEAST_FOR_A_NUMBER:
@@ -111,6 +129,7 @@ def _number(name: str, truth: Floats, holders: int, holder: str) -> Attribute:
             f"{name}: a number needs {_LEAST_FOR_A_NUMBER} {holder} among the posts, "
             f"but has {holders}; label more"
         )
+    truth = truth.clip(*fences(truth))
     if not (spread := float(np.nanstd(truth))) > 1e-12 * max(np.nanmax(np.abs(truth)), 1e-18):
         raise BylineError(f"{name}: the authors among the posts all have one value; label more")
     power = math.floor(math.log10(spread))

@@ -26,7 +26,7 @@ from byline.training.corpus import Corpus, Sieve
 from byline.training.kinds import kind_of
 from byline.training.learner import Advance, Learner, Learnt
 from byline.training.sample import Sample
-from byline.training.task import Task
+from byline.training.task import Task, fences
 from byline.truth import Truth
 
 MOST_SCORES = 255
@@ -149,6 +149,7 @@ def _assess(task: Task, corpus: Corpus, learnt: Learnt, plan: Plan) -> Fit:
         strongest=_strongest(corpus, learnt.weights),
         searches=searches,
         left_out=task.left_out,
+        fences=None if task.attribute.classes else fences(task.truth),
     )
 
 

@@ -153,7 +153,7 @@ class Windows:
 
 
 def _sides(task: Task) -> Floats:
-    """The targets as probabilities. A number's are squashed, which also tames its outliers."""
+    """The targets as probabilities. A number's are squashed to lie between 0 and 1."""
     if task.attribute.classes:
         return task.targets
     known = task.targets[task.labelled]
