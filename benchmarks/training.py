@@ -16,10 +16,8 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        known, model = (
-            inputs.write_split(options.data, "train", scratch / "train.csv"),
-            scratch / "model",
-        )
+        known = inputs.write_split(options.data, "train", scratch / "train.csv")
+        model = scratch / "model"
         wanted = [word for each in options.attributes for word in ("--attribute", each)]
         for copies in options.copies:
             posts = inputs.write_posts(options.data, scratch / "posts.jsonl", copies=copies)

@@ -10,6 +10,7 @@ from byline.errors import BylineError
 from byline_agents.kafka import group
 from byline_agents.kafka.cluster import PATIENCE, Cluster, reason
 from byline_agents.kafka.topics import describe_all
+from byline_agents.worker.charter import absent
 
 _GONE = KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError.GROUP_ID_NOT_FOUND
 
@@ -17,7 +18,7 @@ _GONE = KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError.GROUP_ID_NOT_FOUND
 def reset(cluster: Cluster, confirm: Callable[[list[str]], None]) -> None:
     """`confirm` gets the topics that will go, and raises to keep them."""
     if not (topics := _remaining(cluster)):
-        raise BylineError(f"there is no application {cluster.app} at {cluster.broker}; check --app")
+        raise absent(cluster)
     _check_stopped(cluster)
     confirm(topics)
     _check_stopped(cluster)

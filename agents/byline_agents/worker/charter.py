@@ -12,6 +12,7 @@ from confluent_kafka import OFFSET_BEGINNING
 
 from byline.errors import BylineError
 from byline.state.layout import PLAIN, Layout, Policy
+from byline.versions import Versioned, decode_versioned
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.reading import read
 from byline_agents.kafka.sending import Sender
@@ -20,11 +21,7 @@ from byline_agents.kafka.topics import AFRESH, Topic, describe
 VERSION = 1  # of the charter, the changelog and the state folder
 
 
-class _Versioned(msgspec.Struct):
-    version: int
-
-
-class Charter(_Versioned, omit_defaults=True):
+class Charter(Versioned, omit_defaults=True):
     partitions: int
     layout: Layout
     evidence: str  # the topic's id
@@ -92,7 +89,7 @@ def find(cluster: Cluster) -> History | None:
 def require(cluster: Cluster) -> History:
     """The history of an application that exists and has its states."""
     if not (history := find(cluster)):
-        raise BylineError(f"there is no application {cluster.app} at {cluster.broker}; check --app")
+        raise absent(cluster)
     for name, known in (
         (cluster.evidence, history.charter.evidence),
         (cluster.changelog, history.charter.changelog),
@@ -120,6 +117,10 @@ def _whole(cluster: Cluster, history: History) -> History:
     return history
 
 
+def absent(cluster: Cluster) -> BylineError:
+    return BylineError(f"there is no application {cluster.app} at {cluster.broker}; check --app")
+
+
 def _deleted(cluster: Cluster) -> BylineError:
     return BylineError(
         f"{cluster.evidence} or {cluster.changelog} was deleted, and with it what application "
@@ -132,13 +133,8 @@ def _read(cluster: Cluster) -> History | None:
     if not (values := [record.value() or b"" for records in batches for record in records]):
         return None
     try:
-        if (version := msgspec.json.decode(values[0], type=_Versioned).version) != VERSION:
-            raise BylineError(
-                f"application {cluster.app} has state format {version}, "
-                f"but this byline reads {VERSION}; upgrade byline"
-            )
-        notes = [msgspec.json.decode(value, type=Note) for value in values[1:]]
-        return History(msgspec.json.decode(values[0], type=Charter), notes)
+        charter = decode_versioned(values[0], Charter, VERSION, f"application {cluster.app}")
+        return History(charter, [msgspec.json.decode(value, type=Note) for value in values[1:]])
     except msgspec.DecodeError as error:
         raise BylineError(
             f"{cluster.layout} is not byline's ({error}); use another --app"

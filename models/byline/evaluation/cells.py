@@ -23,9 +23,10 @@ class Cell(NamedTuple):
 
 
 def titles(curve: list[Point]) -> dict[str, str]:
-    """The measures that a curve has, and what people call them."""
+    """The measures that a curve has, and what people call them. Full coverage goes unsaid."""
     had = (name for name in _TITLES if any(getattr(point, name) is not None for point in curve))
-    return {name: _TITLES[name] for name in had}
+    is_full = all(point.labelled is None or point.labelled > 0.9995 for point in curve)
+    return {name: _TITLES[name] for name in had if not (is_full and name in COVERAGE)}
 
 
 def main_measure(point: Point) -> str:

@@ -39,10 +39,8 @@ class Question:
         truth, groups = with_groups(read_labels, self._names(), self.group, not self.attributes)
         plan, name = self._plan(truth, groups), None
         if self.model and self.folds is None:
-            model, name = (
-                self.model.amended(self.min_probability, self.moving_mean),
-                self.model.name,
-            )
+            model = self.model.amended(self.min_probability, self.moving_mean)
+            name = self.model.name
             studies = study.of_model(batches, truth, model, groups)
         else:
             studies = study.of_recipe(batches, truth, plan, self.folds or 0, advance)
@@ -61,11 +59,8 @@ class Question:
             raise BylineError(
                 "give a model to evaluate, or folds and an attribute to cross-validate"
             )
-        known = (
-            {each.name.casefold(): each.name for each in self.model.attributes}
-            if self.model
-            else {}
-        )
+        attributes = self.model.attributes if self.model else ()
+        known = {each.name.casefold(): each.name for each in attributes}
         if self.folds is None:
             if self.recipe or self.kinds:
                 raise BylineError(
@@ -82,8 +77,7 @@ class Question:
         if self.model:
             card = self.model.card
             plan = Plan(card.recipe, card.codec, card.policy)
-            kinds = {
-                a.name.casefold(): a.kind for a in self.model.attributes if a.name in truth
-            } | kinds
+            judged = (each for each in self.model.attributes if each.name in truth)
+            kinds = {each.name.casefold(): each.kind for each in judged} | kinds
         policy = plan.policy.amended(self.min_probability, self.moving_mean)
         return Plan(self.recipe or plan.recipe, self.codec or plan.codec, policy, kinds, groups)

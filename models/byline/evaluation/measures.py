@@ -94,12 +94,11 @@ def _judge_classes(forecasts: Forecasts, runs: _Runs, least: float) -> dict[str,
         **_calibration(forecasts.bins, sureness, right, runs),
         "baseline": _share(runs.means(1.0 * (forecasts.baseline == runs.truth))),
     }
-    if least or not forecasts.known.all():
-        sure = (forecasts.known & (sureness >= least)).astype(float)
-        found["labelled"] = _share(labelled := runs.means(sure))
-        if (some := labelled > 0).any():
-            hits = runs.means(sure * right)[some]
-            found["accuracy_if_labelled"] = _share(hits / labelled[some], labelled[some])
+    sure = (forecasts.known & (sureness >= least)).astype(float)
+    found["labelled"] = _share(labelled := runs.means(sure))
+    if (some := labelled > 0).any():
+        hits = runs.means(sure * right)[some]
+        found["accuracy_if_labelled"] = _share(hits / labelled[some], labelled[some])
     return found
 
 

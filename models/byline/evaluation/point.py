@@ -16,7 +16,7 @@ class Point(msgspec.Struct, frozen=True, omit_defaults=True):
     auc: float | None = None
     calibration_error: float | None = None
     calibration_floor: float | None = None  # what chance alone would give a perfect model
-    labelled: float | None = None  # the share that get a label, where some may not
+    labelled: float | None = None  # the share that get a label
     accuracy_if_labelled: float | None = None
     mean_error: float | None = None
     baseline: float | None = None  # the accuracy of the commonest class, or the error of the mean

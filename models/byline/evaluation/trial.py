@@ -47,9 +47,7 @@ class Trial:
         )
 
     def _forecasts(self, layout: Layout, runs: Runs, posts: Ints) -> Forecasts:
-        values, before = (
-            forecasts_of(layout.attributes[0], self.means(layout, runs)[posts]),
-            offsets_of(self.scores.counts),
-        )
+        values = forecasts_of(layout.attributes[0], self.means(layout, runs)[posts])
+        before = offsets_of(self.scores.counts)
         known = before[posts + 1] > before[runs.offsets[runs.of_post[posts]]]
         return Forecasts(self.authors[posts], values, np.full(len(posts), self.baseline), known)

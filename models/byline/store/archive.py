@@ -15,6 +15,7 @@ from byline.errors import BylineError
 from byline.files import locked
 from byline.state.layout import PLAIN, Layout, Policy
 from byline.store.table import RESERVED, Table, Writes
+from byline.versions import Versioned, decode_versioned
 
 VERSION = 1
 _MANIFEST, _RUNNING, _HELD = b"manifest", b"running", b"updates held"
@@ -22,11 +23,7 @@ _NO_EVIDENCE = b""  # an author who has a row in the results, but no state
 _REMEDY = "If the disk is full, free some space and run this again; else replay into a new folder"
 
 
-class _Versioned(msgspec.Struct):
-    version: int
-
-
-class Manifest(_Versioned):
+class Manifest(Versioned):
     layout: Layout
     model: str  # the last that was used, and with what policy
     policy: Policy = PLAIN
@@ -42,12 +39,7 @@ class Archive:
     def manifest(self) -> Manifest | None:
         if not (stored := self.recall(_MANIFEST)):
             return None
-        if (version := msgspec.json.decode(stored, type=_Versioned).version) != VERSION:
-            raise BylineError(
-                f"{self._table.folder.parent} has format {version}, "
-                f"but this byline reads {VERSION}; upgrade byline"
-            )
-        return msgspec.json.decode(stored, type=Manifest)
+        return decode_versioned(stored, Manifest, VERSION, str(self._table.folder.parent))
 
     @property
     def is_finished(self) -> bool:

@@ -35,8 +35,8 @@ class Table:
         with self._explained():
             return cast(list[bytes | None], self._db.get(keys))  # type: ignore[arg-type]
 
-    def number(self, key: bytes, default: int = 0) -> int:
-        return int(self.get([key])[0] or default)
+    def number(self, key: bytes) -> int:
+        return int(self.get([key])[0] or 0)
 
     def items(self, start: bytes = b"", end: bytes = RESERVED) -> Iterator[tuple[bytes, bytes]]:
         """Those from `start` up to `end`, in order; by default, the authors' states."""
@@ -66,14 +66,13 @@ class Table:
         if deleted != swept:
             self.compact()
             self.write({_SWEPT: deleted})
-            with self._explained():
-                self._db.flush()  # which starts a manifest that never knew the old files
+            self.sync()  # which starts a manifest that never knew the old files
 
     def compact(self) -> None:
         wholly = rocks.CompactOptions()
         wholly.set_bottommost_level_compaction(rocks.BottommostLevelCompaction.force_optimized())
+        self.sync()
         with self._explained():
-            self._db.flush()
             self._db.compact_range(None, None, wholly)
 
     def sync(self) -> None:

@@ -44,10 +44,8 @@ class Corpus:
 
     @classmethod
     def of(cls, sample: Sample, alphabet: Alphabet, style: Style, sieve: Sieve) -> Self:
-        lexicon, starts = (
-            Lexicon.of(sample.texts, alphabet, style),
-            offsets_of(np.bincount(sample.authors)),
-        )
+        lexicon = Lexicon.of(sample.texts, alphabet, style)
+        starts = offsets_of(np.bincount(sample.authors))
         size = len(lexicon.ngrams)
         usage = _by_author(lexicon.numbers, lexicon.offsets[starts], size)
         uses, users = usage.sum(axis=0), np.bincount(usage.indices, minlength=size)
@@ -76,9 +74,17 @@ class Corpus:
         usage.sort_indices()  # or scipy does it later, in place, under whatever shares the arrays
         sorts = np.append(np.where(lexicon.is_word, WORD, BIGRAM), np.full(len(pieces), PIECE))
         return cls(
-            *(sample, alphabet, style, np.append(lexicon.ngrams, pieces)[kept], sorts[kept]),
-            *(lexicon.first_posts[kept * is_ngram], parts[kept], features, offsets, counts),
-            usage,
+            sample=sample,
+            alphabet=alphabet,
+            style=style,
+            hashes=np.append(lexicon.ngrams, pieces)[kept],
+            sorts=sorts[kept],
+            first_posts=lexicon.first_posts[kept * is_ngram],
+            parts=parts[kept],
+            features=features,
+            offsets=offsets,
+            counts=counts,
+            by_author=usage,
         )
 
     @property

@@ -45,9 +45,7 @@ class Plan:
     codec: Codec = Codec.COMPACT
     policy: Policy = PLAIN
     kinds: Mapping[str, Kind] = field(default_factory=dict)  # where they are not to be inferred
-    groups: Mapping[str, str] = field(
-        default_factory=dict
-    )  # authors who share one are held out together
+    groups: Mapping[str, str] = field(default_factory=dict)  # each is held out as one
 
     def kinds_of(self, truth: Truth) -> dict[str, Kind]:
         """Each attribute's kind. This refuses whatever labels it can before any post is read."""
@@ -90,9 +88,8 @@ def train(
 
 def fit(sample: Sample, tasks: list[Task], plan: Plan, advance: Advance) -> Model:
     recipe, scores = _learner_of(plan.recipe), sum(task.attribute.scores for task in tasks)
-    sieve = Sieve(
-        recipe.least_uses, recipe.least_authors, min(MOST_WEIGHTS // scores, _MOST_FEATURES)
-    )
+    most = min(MOST_WEIGHTS // scores, _MOST_FEATURES)
+    sieve = Sieve(recipe.least_uses, recipe.least_authors, most)
     corpus = Corpus.of(sample, current_alphabet(), recipe.style, sieve)
     weights = np.empty((len(corpus.hashes), scores), np.float32)
     fits: list[Fit] = []
@@ -127,14 +124,12 @@ def _assess(task: Task, corpus: Corpus, learnt: Learnt, plan: Plan) -> Fit:
     trial = Trial(scores, sample.authors, learnt.prior, task.baseline, plan.policy)
     trial = trial.take(np.flatnonzero(task.labelled[sample.authors]))
     with ThreadPoolExecutor(len(_BOUNDED)) as threads:
-        searches = dict(
-            zip(_BOUNDED, threads.map(partial(limits.search, task, trial), _BOUNDED), strict=True)
-        )
+        searched = threads.map(partial(limits.search, task, trial), _BOUNDED)
+        searches = dict(zip(_BOUNDED, searched, strict=True))
     chosen = {codec: limits.choose(attempts, plan.recipe) for codec, attempts in searches.items()}
     limit = (chosen[plan.codec],) if plan.codec in chosen else ()
-    forecasts = (
-        (n, trial.after(Layout((task.attribute,), plan.codec, limit), n)) for n in _LENGTHS
-    )
+    layout = Layout((task.attribute,), plan.codec, limit)
+    forecasts = ((length, trial.after(layout, length)) for length in _LENGTHS)
     least = plan.policy.min_probability
     return Fit(
         attribute=task.attribute,
@@ -156,14 +151,12 @@ def _assess(task: Task, corpus: Corpus, learnt: Learnt, plan: Plan) -> Fit:
 def _strongest(corpus: Corpus, weights: Singles) -> list[list[tuple[str, float]]]:
     """The n-grams that pull hardest towards each class; for one score, down and then up."""
     ngrams, sides = np.flatnonzero(corpus.is_ngram), []
-    pulls = (
-        [(0, -1), (0, 1)] if weights.shape[1] == 1 else [(s, 1) for s in range(weights.shape[1])]
-    )
+    scores = weights.shape[1]
+    pulls = [(0, -1), (0, 1)] if scores == 1 else [(score, 1) for score in range(scores)]
     for score, sign in pulls:
         pull = sign * weights[ngrams, score]
         towards = np.flatnonzero(pull > max(np.median(pull), 0))
         strongest = ngrams[towards[np.argsort(-pull[towards], kind="stable")[:_STRONGEST]]]
-        sides.append(
-            list(zip(corpus.spell(strongest), weights[strongest, score].tolist(), strict=True))
-        )
+        spelt = corpus.spell(strongest)
+        sides.append(list(zip(spelt, weights[strongest, score].tolist(), strict=True)))
     return sides

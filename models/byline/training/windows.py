@@ -42,10 +42,8 @@ class Windows:
 
     def __init__(self, corpus: Corpus) -> None:
         self._corpus, usage = corpus, corpus.by_author
-        self._starts, self._before = (
-            offsets_of(np.bincount(corpus.sample.authors)),
-            offsets_of(corpus.counts),
-        )
+        self._starts = offsets_of(np.bincount(corpus.sample.authors))  # each author's first post
+        self._before = offsets_of(corpus.counts)  # the n-grams before each post
         # An author's uses count for two at most, so that their habits do not pass for a class's.
         damped = 2 * usage.data / (usage.data + 1), usage.indices, usage.indptr
         self._uses = csr_array(damped, shape=usage.shape).T
@@ -113,9 +111,8 @@ class Windows:
         for lane, (fit, rate) in enumerate(product(range(len(fits)), rates)):
             lanes.table[:, STEPS, lane] = steps[:, fit] * (rate / passes)
             lanes.targets[:, lane], lanes.taught[:, lane] = targets[:, fit], taught[:, fit]
-            lanes.bias[lane] = logit(
-                (taught[:, fit] @ targets[:, fit] + 1) / (taught[:, fit].sum() + 2)
-            )
+            known = targets[taught[:, fit], fit]
+            lanes.bias[lane] = logit((known.sum() + 1) / (len(known) + 2))
 
         random, stages, total = np.random.default_rng(0), _STAGES * passes, aligned(features)
         for stage in range(stages):
@@ -145,9 +142,8 @@ class Windows:
         authors = random.choice(len(posts), len(lengths), p=np.sqrt(posts) / np.sqrt(posts).sum())
         taken = np.minimum(lengths, posts[authors])
         first = self._starts[authors] + random.integers(posts[authors] - taken + 1)
-        scales = 1 / np.sqrt(
-            self._before[first + taken] - self._before[first] + 1, dtype=np.float32
-        )
+        ngrams = self._before[first + taken] - self._before[first]
+        scales = 1 / np.sqrt(ngrams + 1, dtype=np.float32)
         starts, ends = self._corpus.offsets[first], self._corpus.offsets[first + taken]
         return Examples(starts, ends, authors, scales, (lengths**0.75).astype(np.float32))
 

@@ -100,10 +100,8 @@ def single_authors(axes: Axes, study: Study, codec: Codec) -> None:
     posts[(study.truth < 0) & bool(classes)] = 0  # of a class that the model lacks
     enough = min(_FOLLOWED, np.sort(posts[posts > 0])[-_SHOWN:][0])
     for author in np.random.default_rng(0).permutation(np.flatnonzero(posts >= enough))[:_SHOWN]:
-        values, truth = (
-            forecasts.values[forecasts.authors == author][:_FOLLOWED],
-            study.truth[author],
-        )
+        values = forecasts.values[forecasts.authors == author][:_FOLLOWED]
+        truth = study.truth[author]
         if len(classes) == 2:
             path, colour = np.exp(values[:, 1]), ORANGE if truth else BLUE
         else:
