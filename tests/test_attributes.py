@@ -14,7 +14,7 @@ from byline.explain import explain
 from byline.interface.labeller import Labeller
 from byline.training.kinds import kind_of
 from byline.training.train import Plan, train
-from tests.support.application import EVERY, by_author, byline, replayed, work_off
+from tests.support.application import EVERY, by_author, byline, replayed
 from tests.support.brokers import ROOT
 from tests.support.synthetic import batch_of, facts_of, make_posts, make_rich_posts
 
@@ -189,12 +189,14 @@ def test_the_papers_recipe_takes_every_kind():
 def test_a_worker_gives_what_replay_does_and_lookups_follow_its_policy(app, rich):
     policy = "--min-probability", 0.99, "--moving-mean", 200
     app.publish(rich.new)
-    work_off(app, rich.model, *policy)
+    app.drain(worker := app.worker(rich.model, *policy).ready())
     expected = replayed(rich.model, rich.new, *policy)
     assert app.updates() == expected
     assert by_author(app.run("watch", "--once").stdout.splitlines()) == expected
     unsure = next(a for a, lines in expected.items() if '"home":{"label":null' in lines[-1])
-    assert json.loads(app.run("lookup", unsure).stdout)["labels"]["home"]["label"] is None
+    answer = app.run("lookup", unsure).stdout
+    assert json.loads(answer)["labels"]["home"]["label"] is None
+    assert byline("lookup", unsure, "--worker", worker.address).stdout == answer
 
 
 def test_a_replays_folder_and_its_seed_follow_its_policy(app, rich, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from byline import updates
 from byline.choices import Emit
 from byline.errors import BylineError
-from byline.replay import InMemory, Labeller
+from byline.replay import InMemory, Replay
 from byline.tally import Tally
 from byline_agents.kafka.topics import ensure_topics
 from byline_agents.runtime import Batch
@@ -70,7 +70,7 @@ def expect(model, stream):
     def expect(*contents):
         """Each author's records on the labels topic, and the states at the end."""
         states, records = InMemory(), {}
-        labeller = Labeller(model, emit=Emit.EVERY, store=states)
+        labeller = Replay(model, emit=Emit.EVERY, store=states)
         for content in contents:
             if not isinstance(content, str):
                 for update in labeller.update(batch_of(stream[slice(*content)])):

@@ -56,6 +56,11 @@ def test_the_schema_is_open_to_added_fields():
     VALIDATOR.validate(update(added=1, labels=pet("cat", added=1)))
 
 
+@pytest.mark.parametrize("labels", [pet(None), pet("cat", 0.34), {"born": {"value": -1.5}}])
+def test_empty_labels_many_classes_and_numbers_fit(labels):
+    VALIDATOR.validate(update(labels=labels))
+
+
 @pytest.mark.parametrize("field", update())
 def test_every_field_is_required(field):
     assert not VALIDATOR.is_valid({key: value for key, value in update().items() if key != field})
@@ -69,8 +74,10 @@ def test_every_field_is_required(field):
         {"labels": {}},
         {"labels": {"pet": "cat"}},
         {"labels": {"pet": {"label": "cat"}}},
-        {"labels": pet(None)},
-        {"labels": pet("cat", 0.49)},
+        {"labels": pet(7)},
+        {"labels": pet("cat", 0)},
+        {"labels": {"born": {"value": "1961"}}},
+        {"labels": pet("cat", value=1961)},
         {"labels": pet("cat", 1)},
         {"evidence": 0},
         {"evidence": 1.5},

@@ -41,9 +41,8 @@ def truth_of(
 ) -> Truth:
     """As `read_truth`, from rows of which the first is the header."""
     header = [name.casefold() for name in next(rows)[1]]
-    columns = [
-        name for name in columns if name not in optional or name.casefold() in header
-    ] or columns
+    wanted = [name for name in columns if name not in optional or name.casefold() in header]
+    columns = wanted or columns
     places = [_place(source, header, name) for name in ("author", *columns)]
     truth: Truth = {column: {} for column in columns}
     for name, row in rows:
@@ -51,10 +50,10 @@ def truth_of(
         if any(row[len(header) :]):
             raise BylineError(f"{where}: more cells than the header has; quote or remove some")
         author, *values = (row[place] if place < len(row) else "" for place in places)
+        if author.casefold() == "author":  # joined files repeat the header
+            continue
         for column, value in zip(columns, values, strict=True):
-            if (
-                value.casefold() not in _GAPS and author.casefold() != "author"
-            ):  # joined files repeat the header
+            if value.casefold() not in _GAPS:
                 _record(truth[column], author, value, where)
     return {column: _spelled_alike(_without_na(values)) for column, values in truth.items()}
 
@@ -68,13 +67,8 @@ def with_groups(
     """The attributes' labels and each author's group, in one reading: it may be of a pipe."""
     check_names(attributes)
     found = read([*attributes, *filter(None, [group])], attributes if any_will_do else ())
-    if not (
-        truth := {
-            name: found[name]
-            for name in attributes
-            if name in found and (found[name] or not any_will_do)
-        }
-    ):
+    truth = {name: found[name] for name in attributes if found.get(name) or not any_will_do}
+    if not truth:
         raise BylineError(f"the labels have nothing in the columns {', '.join(attributes)}")
     return truth, found[group] if group else {}
 

@@ -41,24 +41,40 @@ class Update(Standing, gc=False):
     time: str | None
 
 
-class _Heard(Update, gc=False):
-    """msgspec cannot tell two structs apart by their fields."""
+class _Heard(msgspec.Struct, gc=False):
+    """A standing before its labels are read: msgspec cannot tell two structs apart by fields."""
 
-    labels: dict[str, dict[str, Any]]  # type: ignore[assignment]
+    author: str
+    labels: dict[str, dict[str, Any]]
+    evidence: int
+
+    def read_labels(self) -> dict[str, Label | Estimate]:
+        labels: dict[str, Label | Estimate] = {}
+        for name, fields in self.labels.items():
+            form: Any = Estimate if "value" in fields else Label
+            labels[name] = msgspec.convert(fields, form)
+        return labels
+
+
+class _HeardUpdate(_Heard, gc=False):
+    model: str
+    post: str | None
+    time: str | None
 
 
 encode = msgspec.json.Encoder().encode
 encode_lines = msgspec.json.Encoder().encode_lines
-_decode = msgspec.json.Decoder(_Heard).decode
+_decode = msgspec.json.Decoder(_HeardUpdate).decode
 
 
 def decode(value: bytes) -> Update:
-    heard = _decode(value)
-    labels: dict[str, Label | Estimate] = {}
-    for name, fields in heard.labels.items():
-        form: Any = Estimate if "value" in fields else Label
-        labels[name] = msgspec.convert(fields, form)
-    return Update(heard.author, labels, heard.evidence, heard.model, heard.post, heard.time)
+    got = _decode(value)
+    return Update(got.author, got.read_labels(), got.evidence, got.model, got.post, got.time)
+
+
+def decode_standing(value: bytes) -> Standing:
+    got = msgspec.json.decode(value, type=_Heard)
+    return Standing(got.author, got.read_labels(), got.evidence)
 
 
 def verdicts(attribute: Attribute, means: Floats, policy: Policy) -> Columns:

@@ -8,7 +8,7 @@ import msgspec
 from yarl import URL
 
 from byline.errors import BylineError
-from byline.updates import Standing
+from byline.updates import Standing, decode_standing
 
 UNKNOWN = "no such author"  # tells a worker's 404 from a stranger's
 
@@ -35,6 +35,6 @@ async def ask(
     if response.status == 404 and body == UNKNOWN.encode():
         return None
     try:
-        return msgspec.json.decode(body, type=Standing)
+        return decode_standing(body)
     except (msgspec.DecodeError, UnicodeDecodeError):
         raise BylineError(f"{url.origin()} is not a byline worker ({response.status})") from None

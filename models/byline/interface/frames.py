@@ -1,4 +1,4 @@
-"""Data frames, by way of Arrow: those of pandas, Polars, PyArrow and DuckDB among them."""
+"""Data frames, by way of Arrow: those of pandas and Polars among them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,12 +9,11 @@ import numpy as np
 
 from byline.arrays import Ints
 from byline.errors import BylineError
-from byline.posts.batch import LONGEST_NAME, Batch
+from byline.posts.batch import FIELDS, LONGEST_NAME, Batch
 from byline.posts.plain import RECORD_LIMIT
 from byline.strings import Strings
 
 _CHUNK = 20_000  # rows
-_FIELDS = "author", "text", "id", "time"
 WHOLE = 2**53  # from here on, floats skip whole numbers
 
 
@@ -80,13 +79,13 @@ def _array(column: Any) -> Any:
 
 def posts_in(frame: Frame, first_position: int) -> Iterator[Batch]:
     """A frame's posts. It is checked whole before the first of them."""
-    table = table_of(frame, _FIELDS)
-    for name in _FIELDS:
-        if table.column_names.count(name) not in ((1,) if name in _FIELDS[:2] else (0, 1)):
+    table = table_of(frame, FIELDS)
+    for name in FIELDS:
+        if table.column_names.count(name) not in ((1,) if name in FIELDS[:2] else (0, 1)):
             raise BylineError(
                 f"the posts need one column `{name}`, but have {', '.join(table.column_names)}"
             )
-    columns = {name: _text(table, name) for name in _FIELDS}
+    columns = {name: _text(table, name) for name in FIELDS}
     for start in range(0, len(table), _CHUNK):
         fields = {
             name: _strings(column[start : start + _CHUNK]) for name, column in columns.items()

@@ -15,7 +15,7 @@ import numpy as np
 from byline.errors import BylineError
 from byline.interface.frames import WHOLE, Frame, is_missing, posts_in
 from byline.posts import plain
-from byline.posts.batch import Batch, Post, Posts
+from byline.posts.batch import FIELDS, Batch, Posts
 from byline.posts.lines import find_files
 from byline.posts.reader import Reader
 from byline.posts.repeats import Repeats
@@ -24,7 +24,6 @@ File: TypeAlias = str | PathLike[str]
 AnyPosts: TypeAlias = File | Frame | Iterable[Any]
 
 _CHUNK = 5_000
-_FIELDS = Post.__struct_fields__
 
 
 class PostFiles:
@@ -93,11 +92,11 @@ def _from_items(posts: Iterable[Any], first_position: int) -> Iterator[Batch]:
 
 def _record(item: Any, row: int) -> bytes:
     if isinstance(item, dict | Mapping):
-        fields = {name: item[name] for name in _FIELDS if name in item}
+        fields = {name: item[name] for name in FIELDS if name in item}
     elif hasattr(item, "author"):
-        fields = {name: getattr(item, name) for name in _FIELDS if hasattr(item, name)}
-    elif isinstance(item, tuple | list) and 2 <= len(item) <= len(_FIELDS):
-        fields = dict(zip(_FIELDS, item, strict=False))
+        fields = {name: getattr(item, name) for name in FIELDS if hasattr(item, name)}
+    elif isinstance(item, tuple | list) and 2 <= len(item) <= len(FIELDS):
+        fields = dict(zip(FIELDS, item, strict=False))
     else:
         raise _bad(row, f"a {type(item).__name__} is not a post; give a dict, or (author, text)")
     if not all(type(value) is str for value in fields.values()):

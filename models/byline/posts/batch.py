@@ -25,6 +25,9 @@ class Post(msgspec.Struct, omit_defaults=True, gc=False):
     time: Tag = ""
 
 
+FIELDS = Post.__struct_fields__
+
+
 class BadRecord(NamedTuple):
     """A record that holds no post. The cause never quotes it, so it is safe to log."""
 

@@ -104,8 +104,10 @@ def single_authors(axes: Axes, study: Study, codec: Codec) -> None:
         truth = study.truth[author]
         if len(classes) == 2:
             path, colour = np.exp(values[:, 1]), ORANGE if truth else BLUE
+        elif classes:
+            path, colour = np.exp(values[:, int(truth)]), BLUE
         else:
-            path, colour = np.exp(values[:, int(truth)]) if classes else values[:, 0] - truth, BLUE
+            path, colour = values[:, 0] - truth, BLUE
         marker = "o" if len(path) == 1 else ""
         axes.plot(
             1 + np.arange(len(path)), path, color=colour, linewidth=1, alpha=0.7, marker=marker
