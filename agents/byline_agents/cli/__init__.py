@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from byline.errors import BylineError, explained
-from byline_agents.cli import archives, models, operations, streams, worker
+from byline_agents.cli import archives, coref, models, operations, streams, worker
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -26,6 +26,7 @@ for command in (
     operations.forget,
     operations.seed,
     operations.reset,
+    coref.coref,
 ):
     app.command()(command)
 
