@@ -31,7 +31,7 @@ def co_train(
             break
         for fitted in [base.fit(labelled, each) for each in views]:
             for place in reversed(range(len(quotas))):
-                moved = _surest(fitted, place, pooled, quotas[place])
+                moved = _surest(fitted, place, pooled, quotas[place], random)
                 labelled[:, place] += moved
                 pooled -= moved
     return [base.fit(labelled, each) for each in views]
@@ -63,12 +63,20 @@ def _quotas(shares: Floats, growth: int) -> Ints:
     return quotas
 
 
-def _surest(fitted: Fitted, place: int, pooled: Ints, quota: int) -> Ints:
-    """How many of each row in the pool are among the `quota` that most clearly are of a class."""
+def _surest(
+    fitted: Fitted, place: int, pooled: Ints, quota: int, random: np.random.Generator
+) -> Ints:
+    """How many of each row in the pool are among the `quota` that most clearly are of a class.
+
+    Ties are drawn by lot. Rows that tie in one view differ in the other, which would otherwise
+    learn from the order of the rows.
+    """
     scores = fitted.scores / fitted.sizes
-    order = np.argsort(np.delete(scores, place, 1).max(axis=1) - scores[:, place], kind="stable")
-    taken = np.empty_like(pooled)
-    taken[order] = np.diff(np.minimum(pooled[order].cumsum(), quota), prepend=0)
+    doubts = np.delete(scores, place, 1).max(axis=1) - scores[:, place]
+    ranks = np.unique_inverse(doubts).inverse_indices
+    last = np.bincount(ranks, pooled).cumsum().searchsorted(quota)
+    taken, tied = np.where(ranks < last, pooled, 0), ranks == last
+    taken[tied] = random.multivariate_hypergeometric(pooled[tied], quota - taken.sum())
     return taken
 
 
