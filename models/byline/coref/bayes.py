@@ -28,11 +28,16 @@ class Bayes:
         self._columns = self._rows.T.tocsr()
 
     def fit(self, counts: Floats | Ints, view: Flags | None = None) -> Fitted:
-        seen = self._columns @ counts
+        seen = _product(self._columns, counts)
         classes = seen[-1]
         totals = classes + np.repeat(self._sizes, self._sizes)[:, None]
         weights = np.log((seen[:-1] + 1) / totals)
         if view is not None:
             weights[np.repeat(~view, self._sizes)] = 0
         weights = np.vstack([weights, np.log((classes + 1) / (classes + 1).sum())])
-        return Fitted(weights, self._rows @ weights)
+        return Fitted(weights, _product(self._rows, weights))
+
+
+def _product(matrix: csr_array, columns: Floats | Ints) -> Floats:
+    """A column at a time, which is quicker for so few, and leaves each contiguous."""
+    return np.array([matrix @ column for column in columns.T]).T
