@@ -17,7 +17,7 @@ from byline.evaluation import cells, study
 from byline.evaluation.measures import judge
 from byline.evaluation.runs import equal_shares
 from byline.evaluation.summary import finding_of
-from byline.training.sample import Sample
+from byline.training.gathering import gather
 from byline.training.task import Task
 from byline.truth import read_truth
 
@@ -69,7 +69,7 @@ def compare(data, task, with_peers):
 def _peers(posts, name, table, groups):
     from benchmarks import peers
 
-    sample = Sample.gather(posts.batches(), table[name], bounded=False)
+    sample = gather(posts.batches(), table[name], bounded=False)
     training = np.array([table["split"][author] == "train" for author in sample.names])
     task = Task.of(name, Kind.CLASSES, sample.names, table[name], groups)
     texts, tuning = list(map(peers.tokenized, sample.texts.decoded())), training & (task.folds == 0)

@@ -13,7 +13,8 @@ from byline.errors import BylineError
 from byline.explain import explain
 from byline.interface.labeller import Labeller
 from byline.training.kinds import kind_of
-from byline.training.train import Plan, train
+from byline.training.plan import Plan
+from byline.training.train import train
 from tests.support.application import EVERY, by_author, byline, replayed
 from tests.support.brokers import ROOT
 from tests.support.synthetic import batch_of, facts_of, make_posts, make_rich_posts

@@ -28,8 +28,8 @@ def test_any_changed_or_missing_byte_is_refused(model_path, data):
 def test_another_file_and_a_later_format_are_named_as_such(model_path, training_files):
     with pytest.raises(BylineError, match=r"labels\.csv: not a byline model"):
         model_file.load(training_files[1])
-    with pytest.raises(BylineError, match=r"format 3.*upgrade byline"):
-        model_file.loads(model_path.read_bytes().replace(b"\n\x02\x00", b"\n\x03\x00", 1))
+    with pytest.raises(BylineError, match=r"format 4.*upgrade byline"):
+        model_file.loads(model_path.read_bytes().replace(b"\n\x03\x00", b"\n\x04\x00", 1))
 
 
 def test_impossible_contents_are_refused_despite_a_right_checksum(model):

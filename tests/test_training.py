@@ -22,11 +22,12 @@ from byline.text.scorer import Scorer
 from byline.text.vocabulary import Vocabulary
 from byline.training.calibration import calibrate
 from byline.training.corpus import Corpus, Sieve
+from byline.training.gathering import gather
 from byline.training.lanes import LANES, STEPS, WEIGHTS, Examples, Lanes, aligned, descend, sums_of
 from byline.training.limits import choose, search
-from byline.training.sample import Sample
+from byline.training.plan import Plan
 from byline.training.task import Task
-from byline.training.train import Plan, train
+from byline.training.train import train
 from byline.training.windows import Windows
 from tests.support.synthetic import TELLING, batch_of, make_posts, pet_of
 
@@ -201,7 +202,7 @@ def test_training_and_scoring_see_the_same_features():
     posts = make_posts("a", 9, 300)
     for number, post in enumerate(posts):
         post["text"] += f" whiskers{number % 70} lalalalala{number % 3}"
-    sample = Sample.gather([batch_of(posts)], pets(posts), bounded=True)
+    sample = gather([batch_of(posts)], pets(posts), bounded=True)
     corpus = Corpus.of(sample, current_alphabet(), Windows.style, Sieve(5, 3, 10**6))
     weights = aligned(len(corpus.hashes))
     weights[:] = np.random.default_rng(0).normal(size=weights.shape)

@@ -13,6 +13,26 @@ class Recipe(StrEnum):
     PAPER = "paper"
 
 
+class Weak(StrEnum):
+    """How to learn from unlabelled authors."""
+
+    AUTO = "auto"
+    NONE = "none"
+    SPECTRAL = "spectral"
+    EM = "em"
+    FS_EM = "fs-em"
+    SELF_TRAINING = "self-training"
+    CO_TRAINING = "co-training"
+
+
+class Views(StrEnum):
+    """How co-training splits features in two."""
+
+    RANDOM = "random"
+    TYPE = "type"
+    GREEDY = "greedy"
+
+
 class Kind(StrEnum):
     CLASSES = "classes"
     NUMBER = "number"
@@ -31,5 +51,6 @@ class Emit(StrEnum):
 
 def choice(among: type[_Choice], name: str) -> _Choice:
     if name not in list(among):
-        raise BylineError(f"unknown {among.__name__.lower()} {name!r}; choose {' or '.join(among)}")
+        what = "weak method" if among is Weak else among.__name__.lower()
+        raise BylineError(f"unknown {what} {name!r}; choose {' or '.join(among)}")
     return among(name)

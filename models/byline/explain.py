@@ -18,7 +18,8 @@ from byline.updates import Estimate, Label, labels_of
 class Explanation:
     """How a new author would stand after one post, before any rounding.
 
-    The prior's part and the n-grams' pulls each have an entry per score, and add up to the means.
+    The prior's part and the n-grams' pulls each have an entry per score, and add up to the means,
+    unless the model's ceiling stops those short.
     """
 
     labels: dict[str, Label | Estimate]
@@ -48,6 +49,7 @@ def explain(model: Model, text: str) -> Explanation:
         if rows[at] != UNKNOWN or total.any():
             pulls[spelt[at]] = pulls.get(spelt[at], 0) + total / weight
     start = np.multiply(prior.means, prior.weights) / weight
-    means = np.array([sum(pulls.values(), start)])
+    reach = np.array(prior.reach)
+    means = np.array([sum(pulls.values(), start)]).clip(-reach, reach)
     (labels,) = labels_of(model.attributes, means, model.card.policy)
     return Explanation(labels, start, pulls, unknown)

@@ -1,6 +1,7 @@
 """A model: weights for n-grams, and all that is needed to turn their sums into labels."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -8,7 +9,7 @@ from typing import NamedTuple, Self
 import msgspec
 
 from byline.arrays import Hashes
-from byline.choices import Codec, Recipe
+from byline.choices import Codec, Recipe, Weak
 from byline.evaluation.point import Point
 from byline.evidence import Evidence
 from byline.files import replacing
@@ -42,10 +43,14 @@ class Fit(msgspec.Struct, frozen=True):
     searches: dict[Codec, list[Attempt]] = {}
     left_out: list[str] = []  # classes with too few authors to learn
     fences: tuple[float, float] | None = None  # a number beyond them was learnt as if at them
+    weak: Weak = Weak.NONE
+    unlabelled: int = 0  # authors that `weak` learnt from
+    ceiling: float | None = None  # the highest probability that its labels can show
 
     @property
     def prior(self) -> Prior:
-        return Prior(self.prior_means, (self.prior_weight,) * len(self.prior_means))
+        prior = Prior.of(self.prior_means, self.prior_weight)
+        return prior.capped(self.ceiling) if self.ceiling else prior
 
     def layout(self, codec: Codec) -> Layout:
         """That of a model with this attribute alone."""
@@ -77,12 +82,9 @@ class Model:
     def attributes(self) -> tuple[Attribute, ...]:
         return tuple(fit.attribute for fit in self.card.fits)
 
-    @property
+    @cached_property
     def prior(self) -> Prior:
-        priors = [fit.prior for fit in self.card.fits]
-        return Prior(
-            sum((each.means for each in priors), ()), sum((each.weights for each in priors), ())
-        )
+        return Prior.join([fit.prior for fit in self.card.fits])
 
     def layout(self, codec: Codec | None = None) -> Layout:
         """The layout of states under a codec; by default, the one chosen at training."""

@@ -23,7 +23,7 @@ from byline.text.scorer import Scorer
 from byline.text.vocabulary import Vocabulary
 from byline.zstandard import zstd
 
-VERSION = 2
+VERSION = 3
 SIZE_LIMIT = 1 << 30  # bytes, unpacked
 _MAGIC = b"byline model\n"
 _HEAD = struct.Struct(f"<{len(_MAGIC)}sH32s")
@@ -48,12 +48,19 @@ def dumps(model: Model) -> bytes:
     card = msgspec.to_builtins(model.card)
     body = _Body(card, table, pool, ngrams, weights, trained_on, scorer.style)
     packed = zstd.compress(msgspec.msgpack.encode(body))
-    return _HEAD.pack(_MAGIC, VERSION, hashlib.sha256(packed).digest()) + packed
+    return _HEAD.pack(_MAGIC, VERSION, _checksum(VERSION, packed)) + packed
 
 
 def named(model: Model) -> Model:
     """The model with the name that its file will have."""
     return replace(model, name=_name(_HEAD.unpack_from(dumps(model))[2]))
+
+
+def _checksum(version: int, packed: bytes) -> bytes:
+    """From format 3 on it covers the version too, so that no file passes for an older one."""
+    digest = hashlib.sha256(struct.pack("<H", version) if version >= 3 else b"")
+    digest.update(packed)
+    return digest.digest()
 
 
 def _name(checksum: bytes) -> str:
@@ -76,7 +83,7 @@ def loads(data: bytes, source: str = "model") -> Model:
                 f"{source}: model format {version}, but this byline reads {VERSION}; upgrade byline"
             )
         packed = data[_HEAD.size :]
-        if hashlib.sha256(packed).digest() != checksum:
+        if _checksum(version, packed) != checksum:
             raise ValueError("its checksum does not match")
         body = _unpack(packed)
         card = msgspec.convert(_from_version_1(body.card) if version == 1 else body.card, Card)
@@ -133,6 +140,7 @@ def _is_sound(fit: Fit) -> bool:
         and fit.prior_weight >= 0
         and min(positive) > 0
         and classes != 1
+        and (fit.ceiling is None or (classes > 1 and 0.5 < fit.ceiling < 1))
         and len(fit.prior_means) == attribute.scores
         and len(fit.authors) == max(classes, 1)
         and len(fit.strongest) == max(classes, 2)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from byline.choices import Codec, Kind, Recipe, choice
+from byline.choices import Codec, Recipe, Views, Weak
 from byline.errors import BylineError
 from byline.files import STDOUT, check_apart, replacing
 from byline_agents.cli import options
@@ -21,17 +21,21 @@ def train(
     attribute: Annotated[list[str], option("attribute", "A column to learn. May repeat.")],
     out: Annotated[Path, option("out", "Where to write the model.")],
     kind: options.Kinds = None,
-    recipe: Annotated[Recipe, option("recipe", "How weights are fitted.")] = Recipe.WINDOWS,
-    codec: Annotated[Codec, option("codec", "How state is kept.")] = Codec.COMPACT,
+    recipe: options.TrainingRecipe = Recipe.WINDOWS,
+    codec: options.TrainingCodec = Codec.COMPACT,
     group: options.Group = None,
+    weak: options.WeakMethod = Weak.AUTO,
+    views: options.CoViews = Views.RANDOM,
+    share: options.Shares = None,
     min_probability: options.MinProbability = None,
     moving_mean: options.MovingMean = None,
 ) -> None:
-    """Fit a model to the posts of known authors, and print its held-out quality."""
+    """Fit a model to posts and some authors' labels, and print its held-out quality."""
     from byline import model_file
     from byline.posts.reader import Reader
     from byline.state.layout import PLAIN
     from byline.training import train as training
+    from byline.training.plan import Plan
     from byline.truth import read_truth, with_groups
     from byline_agents.terminal import models, progress
 
@@ -40,7 +44,8 @@ def train(
     reader, policy = Reader(sources), PLAIN.amended(min_probability, moving_mean)
     truth, groups = with_groups(partial(read_truth, labels), attribute, group)
     check_apart([out], [labels, *reader.files])
-    plan = training.Plan(recipe, codec, policy, _kinds(kind), groups)
+    kinds, shares = options.kinds_in(kind), options.shares_in(share)
+    plan = Plan(recipe, codec, policy, kinds, groups, weak, views, shares)
     with replacing(out) as file, progress.bars() as bars:
         posts, advance = progress.reading_whole(bars, reader), progress.shares(bars, "Fitting")
         file.write(saved := model_file.dumps(training.train(posts, truth, plan, advance)))
@@ -60,6 +65,9 @@ def evaluate(
     recipe: Annotated[Recipe | None, option("recipe", "The recipe, for --folds.")] = None,
     kind: options.Kinds = None,
     group: options.Group = None,
+    weak: Annotated[Weak | None, option("weak", "The weak method, for --folds.")] = None,
+    views: options.CoViews = Views.RANDOM,
+    share: options.Shares = None,
     codec: Annotated[Codec | None, option("codec", "The codec to show first.")] = None,
     min_probability: options.MinProbability = None,
     moving_mean: options.MovingMean = None,
@@ -87,7 +95,10 @@ def evaluate(
         group=group,
         recipe=recipe,
         codec=codec,
-        kinds=_kinds(kind),
+        kinds=options.kinds_in(kind),
+        weak=weak,
+        views=views,
+        shares=options.shares_in(share),
         min_probability=min_probability,
         moving_mean=moving_mean,
     )
@@ -117,12 +128,3 @@ def inspect(
         models.show_explanation(model_file.load(model), text)
     else:
         raise BylineError("--text is not UTF-8")
-
-
-def _kinds(given: list[str] | None) -> dict[str, Kind]:
-    kinds = {}
-    for name, _, kind in (each.rpartition("=") for each in given or ()):
-        if not name:
-            raise BylineError(f"--kind {kind}: give NAME=classes or NAME=number")
-        kinds[name] = choice(Kind, kind)
-    return kinds

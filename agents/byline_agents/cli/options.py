@@ -1,11 +1,13 @@
 """Arguments and options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from byline.choices import Codec, Emit
+from byline.choices import Codec, Emit, Kind, Recipe, Views, Weak, choice
+from byline.errors import BylineError
 
 BROKER, APP, TOPIC, PARTITIONS = "localhost:9092", "byline", "posts", 8
 STATE_DIR = Path("byline-state")
@@ -20,6 +22,29 @@ def option(name: str, about: str, variable: str = "", **settings: Any) -> Any:
 def is_utf8(argument: str) -> bool:
     """Python passes on an argument's other bytes as lone surrogates."""
     return not any("\udc80" <= char <= "\udcff" for char in argument)
+
+
+def kinds_in(given: list[str] | None) -> dict[str, Kind]:
+    kinds = {}
+    for name, _, kind in (each.rpartition("=") for each in given or ()):
+        if not name:
+            raise BylineError(f"--kind {kind}: give NAME=classes or NAME=number")
+        kinds[name] = choice(Kind, kind)
+    return kinds
+
+
+def shares_in(given: list[str] | None) -> dict[str, dict[str, float]]:
+    """By attribute and class.
+
+    >>> shares_in(["party:D=0.5", "party:I=.01"])
+    {'party': {'D': 0.5, 'I': 0.01}}
+    """
+    shares: dict[str, dict[str, float]] = {}
+    for each in given or ():
+        if not (found := re.fullmatch(r"(.+?):(.+)=(\d*\.?\d+)", each)):
+            raise BylineError(f"--share {each}: give NAME:CLASS=SHARE, such as party:D=0.52")
+        shares.setdefault(found[1], {})[found[2]] = float(found[3])
+    return shares
 
 
 Sources = Annotated[
@@ -43,6 +68,14 @@ Kinds = Annotated[
     option(
         "kind", "A column's kind, if not to be inferred. May repeat.", metavar="NAME=classes|number"
     ),
+]
+TrainingRecipe = Annotated[Recipe, option("recipe", "How weights are fitted.")]
+TrainingCodec = Annotated[Codec, option("codec", "How state is kept.")]
+WeakMethod = Annotated[Weak, option("weak", "How to learn from unlabelled authors.")]
+CoViews = Annotated[Views, option("views", "How co-training splits the n-grams in two.")]
+Shares = Annotated[
+    list[str] | None,
+    option("share", "A class's known share of authors. May repeat.", metavar="NAME:CLASS=SHARE"),
 ]
 # A variable of its own: where a worker's is set, `forget` must still act on the application.
 ReplayState = Annotated[

@@ -15,7 +15,8 @@ from byline import model_file
 from byline.choices import Emit
 from byline.model import Model
 from byline.posts.batch import Posts
-from byline.training.train import Plan, train
+from byline.training.plan import Plan
+from byline.training.train import train
 from byline_agents.demo import addresses
 from byline_agents.demo.addresses import Address, batch
 from byline_agents.demo.board import ATTRIBUTE, Board

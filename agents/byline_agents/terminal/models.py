@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from byline.arrays import Floats
-from byline.choices import Recipe
+from byline.choices import Recipe, Weak
 from byline.evaluation.cells import COVERAGE, titles
 from byline.explain import explain
 from byline.model import Fit, Model
@@ -20,7 +20,12 @@ from byline_agents.terminal.quality import show_curve
 from byline_agents.terminal.reports import printable, say, stdout, table
 
 _NUMBER_SIDES = "lower", "higher"
-_CLASS_MEASURES = {"accuracy": "held-out accuracy", "calibration_error": "calibration error"}
+_CLASS_MEASURES = {
+    "accuracy": "held-out accuracy",
+    "balanced_accuracy": "balanced",
+    "calibration_error": "calibration error",
+}
+_SAFE = 10  # labels
 _NAMED = 10  # classes that were left out
 
 
@@ -119,8 +124,14 @@ def _show_fit(fit: Fit, model: Model) -> None:
             if model.card.policy.min_probability
             else {}
         )
-        show_curve(fit.curve, _CLASS_MEASURES | more, bands=False)
-        say(f"Always guessing the commonest class gives {max(fit.authors) / total:.1%}.")
+        if fit.weak is not Weak.NONE:
+            say(
+                f"Also learnt from {fit.unlabelled:,} unlabelled authors, by the {fit.weak} method."
+            )
+        if fit.curve:
+            show_curve(fit.curve, _CLASS_MEASURES | more, bands=False)
+            say(f"Always guessing the commonest class gives {max(fit.authors) / total:.1%}.")
+        _show_doubts(fit)
     else:
         step = f"an update is due at each multiple of {attribute.unit / STEPS_PER_UNIT:g}"
         say(f"{attribute.name}: a number ({total:,} authors); {step}", "bold")
@@ -138,9 +149,24 @@ def _show_fit(fit: Fit, model: Model) -> None:
             "bold yellow",
         )
     if not fit.informative:
-        result = ", so every author is given it" * (model.card.recipe is Recipe.WINDOWS)
+        is_flat = model.card.recipe is Recipe.WINDOWS and fit.weak is Weak.NONE
+        result = ", so every author is given it" * is_flat
         cause = f"The posts predict this no better than that guess{result}."
         say(f"{cause} More labelled authors may help.", "bold yellow")
+
+
+def _show_doubts(fit: Fit) -> None:
+    if not fit.curve:
+        say("No labelled author could be held out, so its accuracy is unknown.")
+    if fit.ceiling:
+        say(f"So few labels cannot show a probability above {fit.ceiling:.2f}, and none is given.")
+    if fit.weak is not Weak.NONE and sum(fit.authors) < _SAFE:
+        say(
+            f"With under {_SAFE} labels, one untypical author can swap the classes. "
+            "Check the strongest n-grams with `byline inspect`, and label those that "
+            "`byline suggest` names.",
+            "bold yellow",
+        )
 
 
 def _show_outliers(fit: Fit, labels: dict[str, str]) -> None:

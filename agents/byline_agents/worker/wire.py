@@ -99,7 +99,7 @@ def unpack(value: bytes, scores: int) -> Parcel | Erasure:
     # Compiled code checks no bounds.
     if {len(counts), len(seeds), len(authors), len(ids), len(times)} != {len(offsets)}:
         raise ValueError("its columns differ in length")
-    if not len(record.prior.means) == len(record.prior.weights) == scores:
+    if {*map(len, (record.prior.means, record.prior.weights, record.prior.reach))} != {scores}:
         raise ValueError("its prior is for other attributes")
     evidence = Evidence(
         record.model, record.prior, authors, ids, times, Scores(sums, counts, seeds)

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from byline.choices import Codec, Kind, Recipe
+from byline.choices import Codec, Kind, Recipe, Views, Weak
 from byline.errors import BylineError
 from byline.evaluation import study
 from byline.evaluation.summary import VERSION, Evaluation, finding_of
 from byline.model import Model
 from byline.posts.batch import Batch
 from byline.training.learner import Advance
-from byline.training.train import Plan
+from byline.training.plan import Plan
 from byline.truth import Truth, with_groups
 
 
@@ -26,6 +26,9 @@ class Question:
     recipe: Recipe | None = None
     codec: Codec | None = None
     kinds: Mapping[str, Kind] = field(default_factory=dict)
+    weak: Weak | None = None
+    views: Views = Views.RANDOM
+    shares: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     min_probability: float | None = None
     moving_mean: int | None = None
 
@@ -62,9 +65,10 @@ class Question:
         attributes = self.model.attributes if self.model else ()
         known = {each.name.casefold(): each.name for each in attributes}
         if self.folds is None:
-            if self.recipe or self.kinds:
+            if self.recipe or self.kinds or self.weak or self.shares:
                 raise BylineError(
-                    "a model's recipe and kinds are settled; to try others, give folds"
+                    "a model's recipe, kinds, weak method and shares are settled; "
+                    "to try others, give folds"
                 )
             if strays := [name for name in self.attributes if name.casefold() not in known]:
                 raise BylineError(
@@ -79,5 +83,13 @@ class Question:
             plan = Plan(card.recipe, card.codec, card.policy)
             judged = (each for each in self.model.attributes if each.name in truth)
             kinds = {each.name.casefold(): each.kind for each in judged} | kinds
-        policy = plan.policy.amended(self.min_probability, self.moving_mean)
-        return Plan(self.recipe or plan.recipe, self.codec or plan.codec, policy, kinds, groups)
+        return Plan(
+            recipe=self.recipe or plan.recipe,
+            codec=self.codec or plan.codec,
+            policy=plan.policy.amended(self.min_probability, self.moving_mean),
+            kinds=kinds,
+            groups=groups,
+            weak=self.weak or plan.weak,
+            views=self.views,
+            shares=self.shares,
+        )

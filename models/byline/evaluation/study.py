@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from byline.arrays import Floats, Singles
-from byline.choices import Codec
+from byline.choices import Codec, Weak
 from byline.errors import BylineError
 from byline.evaluation.measures import Forecasts
 from byline.evaluation.trial import Trial
@@ -19,11 +19,11 @@ from byline.strings import Strings
 from byline.text.ngrams import all_ngrams
 from byline.text.vocabulary import UNKNOWN
 from byline.training import train as training
+from byline.training.gathering import gather
 from byline.training.kinds import numbers_of
 from byline.training.learner import Advance
+from byline.training.plan import Plan
 from byline.training.sample import Sample
-from byline.training.task import Task
-from byline.training.train import Plan
 from byline.truth import Truth, essence
 
 _MET_TEXT, _MET_WEIGHTS = 2_000_000, 500_000  # bytes read, and weights kept, for their histogram
@@ -103,7 +103,7 @@ def of_model(
                 "label others, or cross-validate with --folds 10"
             )
 
-    sample = Sample.gather(batches, set().union(*truth.values()) - trained, bounded=False)
+    sample = gather(batches, set().union(*truth.values()) - trained, bounded=False)
     studies = []
     for fit in model.card.fits:
         if labels := truth.get(fit.attribute.name, {}):
@@ -121,8 +121,7 @@ def of_recipe(
     """Cross-validate: each fold of authors is scored by a model trained on the others."""
     if folds < 2:
         raise BylineError(f"cross-validation needs at least 2 folds, not {folds}")
-    plan.kinds_of(truth)
-    sample = Sample.gather(batches, set().union(*truth.values()), bounded=False)
+    sample = plan.gather(batches, truth, bounded=False)
     studies = []
     for task in plan.tasks(sample, truth):
         name, dealt, parts = task.attribute.name, task.deal(folds), []
@@ -130,12 +129,14 @@ def of_recipe(
             raise BylineError(
                 f"{name}: there are authors for only {dealt.max() + 1} folds; ask for fewer"
             )
+        inner = plan.of_one(task.attribute)
+        unlabelled = np.array([author not in truth[name] for author in sample.names])
+        usable = task.labelled | (unlabelled & (task.weak is not Weak.NONE))
         for fold in range(folds):
-            others = sample.of(task.labelled & (dealt != fold)).bounded()
+            others = sample.of(usable & (dealt != fold)).bounded()
             try:
-                inner = Task.of(name, task.attribute.kind, others.names, truth[name], plan.groups)
                 model = training.fit(
-                    others, [inner], plan, lambda s: advance(s / folds / len(truth))
+                    others, {name: truth[name]}, inner, lambda s: advance(s / folds / len(truth))
                 )
             except BylineError as error:
                 raise BylineError(f"without fold {fold + 1} of {folds}, {error}") from error

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from byline import model_file
-from byline.choices import Codec, Kind, Recipe, choice
+from byline.choices import Codec, Kind, Recipe, Views, Weak, choice
+from byline.errors import BylineError
 from byline.files import replacing
 from byline.interface.labels import AnyLabels, truth_in
 from byline.interface.posts import AnyPosts, File, Intake
@@ -33,16 +34,26 @@ def train(
     codec: str = Codec.COMPACT,
     kinds: Mapping[str, str] | None = None,
     group: str | None = None,
+    weak: str = Weak.AUTO,
+    views: str = Views.RANDOM,
+    shares: Mapping[str, Mapping[str, float]] | None = None,
     min_probability: float = 0.0,
     moving_mean: int = 0,
 ) -> Model:
-    """Fit a model to the posts of labelled authors: the very one that `byline train` would."""
+    """Fit a model to posts and some authors' labels: the very one that `byline train` would."""
     from byline.training import train as training
+    from byline.training.plan import Plan
 
     truth, groups = with_groups(partial(truth_in, labels), _listed(attributes), group)
-    policy = PLAIN.amended(min_probability, moving_mean)
-    plan = training.Plan(
-        choice(Recipe, recipe), choice(Codec, codec), policy, _kinds(kinds), groups
+    plan = Plan(
+        recipe=choice(Recipe, recipe),
+        codec=choice(Codec, codec),
+        policy=PLAIN.amended(min_probability, moving_mean),
+        kinds=_kinds(kinds),
+        groups=groups,
+        weak=choice(Weak, weak),
+        views=choice(Views, views),
+        shares=_shares(shares),
     )
     return model_file.named(training.train(Intake().batches(posts), truth, plan))
 
@@ -58,6 +69,9 @@ def evaluate(
     codec: str | None = None,
     kinds: Mapping[str, str] | None = None,
     group: str | None = None,
+    weak: str | None = None,
+    views: str = Views.RANDOM,
+    shares: Mapping[str, Mapping[str, float]] | None = None,
     min_probability: float | None = None,
     moving_mean: int | None = None,
     report: File | None = None,
@@ -73,6 +87,9 @@ def evaluate(
         recipe=choice(Recipe, recipe) if recipe else None,
         codec=choice(Codec, codec) if codec else None,
         kinds=_kinds(kinds),
+        weak=choice(Weak, weak) if weak else None,
+        views=choice(Views, views),
+        shares=_shares(shares),
         min_probability=min_probability,
         moving_mean=moving_mean,
     )
@@ -86,3 +103,12 @@ def _listed(names: str | Sequence[str]) -> list[str]:
 
 def _kinds(kinds: Mapping[str, str] | None) -> dict[str, Kind]:
     return {name: choice(Kind, kind) for name, kind in (kinds or {}).items()}
+
+
+def _shares(shares: Mapping[str, Mapping[str, float]] | None) -> dict[str, dict[str, float]]:
+    if not all(isinstance(each, Mapping) for each in (shares or {}).values()):
+        raise BylineError('shares: give them by attribute, as in {"party": {"D": 0.5}}')
+    return {
+        name: {str(label): float(share) for label, share in each.items()}
+        for name, each in (shares or {}).items()
+    }

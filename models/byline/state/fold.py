@@ -4,7 +4,8 @@ For a post with z known n-grams whose weights sum to s, an author's mean m and c
 
     m + (s - z*m) / (kappa + n + z)    and    n + z,    starting from m = b and n = 0.
 
-For a moving mean, n counts for no more than a cap in the first of those.
+For a moving mean, n counts for no more than a cap in the first of those. A model's ceiling
+stops a mean from moving further out, but does not pull in one that another model took there.
 
 A post's effect depends only on the state before it and on its own seed, so the result is the
 same wherever batches begin and end.
@@ -50,16 +51,16 @@ class Rules(NamedTuple):
 
     prior_means: Floats
     prior_weights: Floats
+    ceilings: Floats
     most_counted: float
     least_odds: float
     first_score: int  # for some of a model's scores to round as they do among the rest
 
     @classmethod
     def of(cls, prior: Prior, policy: Policy, first_score: int = 0) -> "Rules":
-        means, weights = np.array([prior.means, prior.weights], float)
-        return cls(
-            means, weights, float(policy.moving_mean or np.inf), policy.least_odds, first_score
-        )
+        means, weights, ceilings = np.array([prior.means, prior.weights, prior.reach], float)
+        most_counted = float(policy.moving_mean or np.inf)
+        return cls(means, weights, ceilings, most_counted, policy.least_odds, first_score)
 
 
 def fold(coder: Coder, rules: Rules, scores: Scores, authors: Ints, states: States) -> Trace:
@@ -94,9 +95,11 @@ def fold_each(
                 for score in range(bands.starts[attribute], bands.starts[attribute + 1]):
                     weight, total = rules.prior_weights[score] + seen, scores.sums[post, score]
                     draw = 1 + reservoir.DRAWS * (rules.first_score + score)  # 0 is the count's
-                    codes[score] = _next_mean(
+                    code = _next_mean(
                         grids, score, means[score], weight, np.float64(total), count, seed, draw
                     )
+                    reach = max(rules.ceilings[score], abs(means[score]) * known)
+                    codes[score] = _within(grids, score, code, reach)
                     means[score] = mean_of(grids, score, codes[score])
                 after = band_of(bands, attribute, means, rules.least_odds)
                 trace.due[post] |= not known or after != before
@@ -124,6 +127,18 @@ def _next_mean(
     if grids.codec == EXACT:
         return exact.round_mean(mean)
     return round_to_grid(grids.means[score], mean, uniform(seed, draw))
+
+
+@compiled
+def _within(grids: Grids, score: int, code: float, reach: float) -> float:
+    """The nearest code whose mean is no further than `reach` from 0."""
+    if grids.codec == EXACT:
+        return exact.round_mean(min(max(code, -reach), reach))
+    while 2 * code > grids.means.shape[1] and mean_of(grids, score, code) > reach:
+        code -= 1
+    while 2 * code < grids.means.shape[1] - 2 and mean_of(grids, score, code) < -reach:
+        code += 1
+    return code
 
 
 @compiled

@@ -1,6 +1,7 @@
 """What the bytes of a state mean. Models can share state only if their layouts are equal."""
 
 import math
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
@@ -46,11 +47,40 @@ class Layout(msgspec.Struct, frozen=True):
         return f"{', '.join(map(str, self.attributes))}, {self.codec} codec{limits}"
 
 
-class Prior(msgspec.Struct, frozen=True):
-    """Where each score starts (b), and how many n-grams that start is worth (kappa)."""
+class Prior(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Where each score starts (b), and how many n-grams that start is worth (kappa).
+
+    A model of few labels also has `ceilings`: how far from 0 it may take each score.
+    """
 
     means: tuple[float, ...]
     weights: tuple[float, ...]
+    ceilings: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, means: Iterable[float], weight: float) -> "Prior":
+        """For the scores of one attribute."""
+        return cls(means := tuple(map(float, means)), (weight,) * len(means))
+
+    @classmethod
+    def join(cls, parts: Sequence["Prior"]) -> "Prior":
+        columns = zip(*((each.means, each.weights, each.reach) for each in parts), strict=True)
+        means, weights, reach = (sum(column, ()) for column in columns)
+        return cls(means, weights, reach if any(each.ceilings for each in parts) else ())
+
+    @property
+    def reach(self) -> tuple[float, ...]:
+        return self.ceilings or (math.inf,) * len(self.means)
+
+    def capped(self, probability: float) -> "Prior":
+        """For one attribute, whose likeliest class is to be no surer than this.
+
+        >>> round(Prior.of([0], 1).capped(0.75).ceilings[0], 3)
+        1.099
+        """
+        odds, scores = probability / (1 - probability), len(self.means)
+        ceiling = math.log(odds) if scores == 1 else math.log(odds * (scores - 1)) / 2
+        return Prior(self.means, self.weights, (ceiling,) * scores)
 
 
 class Policy(msgspec.Struct, frozen=True):

@@ -28,7 +28,7 @@ from byline.training.task import Task
 
 LENGTHS = 1, 1, 2, 3, 5, 10, 10, 20, 50, 200  # mostly short: a few posts are what matters most
 _RUNS, _WORK = (3, 100), 30_000  # an author's runs of each length: enough to give so many scores
-_KAPPA_RANGE = 1.0, 1e5
+KAPPA_RANGE = 1.0, 1e5
 _STANDARD_ERRORS = 2  # by which the fit must beat the prior to be believed
 _TETHER = 2.0  # authors' worth of belief that one class among many needs no b or shift of its own
 
@@ -88,7 +88,7 @@ def calibrate(task: Task, corpus: Corpus, terms: Singles) -> Calibration:
         return float(shares @ losses + tether * np.vdot(own, own) / 2), gradient
 
     first = np.concatenate([[math.log(typical)], np.zeros(2 * scores), np.full(len(terms), 0.3)])
-    bounds = [np.log(_KAPPA_RANGE), *[(None, None)] * (2 * scores), *[(0, None)] * len(terms)]
+    bounds = [np.log(KAPPA_RANGE), *[(None, None)] * (2 * scores), *[(0, None)] * len(terms)]
     best = minimize(loss_and_gradient, first, jac=True, bounds=bounds, options={"ftol": 1e-6})
 
     blind = losses_of(attribute, np.broadcast_to(prior, targets.shape), targets)[0]
@@ -96,11 +96,11 @@ def calibrate(task: Task, corpus: Corpus, terms: Singles) -> Calibration:
     gains = np.bincount(author, shares * saved, len(task.truth))[task.labelled]
     if gains.mean() <= _STANDARD_ERRORS * gains.std(ddof=1) / math.sqrt(len(gains)) + 1e-9:
         nothing = np.zeros(len(terms))
-        return Calibration(nothing, prior, _as_prior(prior, typical), float(shares @ blind), False)
+        return Calibration(nothing, prior, Prior.of(prior, typical), float(shares @ blind), False)
     kappa, (start, shift), scales = unpacked(best.x)
     scales = scales / spreads * (spreads > 1e-20)
     shift = prior + shift - scales @ drifts
-    return Calibration(scales, shift, _as_prior(prior + start, kappa), float(best.fun), True)
+    return Calibration(scales, shift, Prior.of(prior + start, kappa), float(best.fun), True)
 
 
 def _runs(task: Task, authors: Ints) -> tuple[Ints, Ints, Ints]:
@@ -142,10 +142,6 @@ def _prior(task: Task, mean_targets: Floats) -> Floats:
         return mean_targets
     means: Floats = _centred(np.log(mean_targets)) if len(mean_targets) > 1 else logit(mean_targets)
     return means
-
-
-def _as_prior(means: Floats, weight: float) -> Prior:
-    return Prior(tuple(means.tolist()), (weight,) * len(means))
 
 
 def _centred(scores: NDArray[Any]) -> NDArray[Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from byline.arrays import Flags, Hashes, Ints, Rows, Singles, compiled, gather, offsets_of
+from byline.arrays import Flags, Floats, Hashes, Ints, Rows, Singles, compiled, gather, offsets_of
 from byline.errors import BylineError
 from byline.text.alphabet import Alphabet
 from byline.text.ngrams import Style, spell
@@ -61,7 +61,7 @@ class Corpus:
         kept = np.flatnonzero((uses >= sieve.uses) & (users >= sieve.authors))
         kept = kept[np.argsort(-uses[kept], kind="stable")[: sieve.most]]
         if not (is_ngram := kept < size).any():
-            by = f" and by {sieve.authors} labelled authors" if sieve.authors > 1 else ""
+            by = f" and by {sieve.authors} authors" if sieve.authors > 1 else ""
             raise BylineError(
                 f"too little text: no word is used {sieve.uses} times{by}; add posts or labels"
             )
@@ -91,6 +91,15 @@ class Corpus:
     def is_ngram(self) -> Flags:
         flags: Flags = self.sorts != PIECE
         return flags
+
+    def sums(self, weights: Floats, posts: Ints | None = None) -> Floats:
+        """The sums of some posts, or of all, given a row of weights for each feature."""
+        features, offsets = self.features, self.offsets
+        if posts is not None:
+            features, offsets = gather(features, offsets, posts)
+        sums = np.zeros((len(offsets) - 1, weights.shape[1]))
+        _add_up(features, offsets, np.ascontiguousarray(weights), sums)
+        return sums
 
     def spell(self, features: Ints) -> list[str]:
         """Read some n-grams back from posts that hold them."""
@@ -125,6 +134,14 @@ def _by_author(numbers: Rows, offsets: Ints, size: int) -> csr_array:
     _tally(numbers, offsets, np.full(size, -1, np.int32), columns, counts, starts)
     arrays = counts[: starts[-1]], columns[: starts[-1]], starts
     return csr_array(arrays, shape=(len(offsets) - 1, size))
+
+
+@compiled
+def _add_up(features: NDArray[np.uint32], offsets: Ints, weights: Floats, sums: Floats) -> None:
+    for post in range(len(sums)):
+        for feature in features[offsets[post] : offsets[post + 1]]:
+            for column in range(sums.shape[1]):
+                sums[post, column] += weights[feature, column]
 
 
 @compiled

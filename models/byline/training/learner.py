@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from byline.arrays import Singles
+from byline.arrays import Flags, Singles
 from byline.state.layout import Prior
 from byline.text.ngrams import Style
 from byline.training.corpus import Corpus
@@ -20,6 +20,7 @@ class Learnt(NamedTuple):
     prior: Prior
     strength: float
     informative: bool
+    judged: Flags | None = None  # whose sums are held out, if not every labelled author's
 
 
 class Learner(Protocol):

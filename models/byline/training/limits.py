@@ -11,10 +11,12 @@ from byline.evaluation.runs import cut, equal_shares, ranks
 from byline.evaluation.trial import Trial
 from byline.model import Attempt
 from byline.state.bands import likeliest
-from byline.state.layout import Layout
+from byline.state.layout import Attribute, Layout
+from byline.training.plan import Plan
 from byline.training.task import Task
 
 CANDIDATES = 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 12.0, 16.0, 24.0, 32.0
+ROOMY = {Codec.COMPACT: 16.0, Codec.RESERVOIR: 4.0}  # wide enough for a good model
 _RUN = 200
 _WORK = 200_000  # scores; past so many, only each author's first runs are streamed
 _AS_GOOD = 1.005
@@ -36,6 +38,18 @@ def search(task: Task, trial: Trial, codec: Codec) -> list[Attempt]:
             errors = attribute.unit * np.abs(slopes[:, 0])
         attempts.append(Attempt(limit, float(shares @ errors), float(shares @ losses)))
     return attempts
+
+
+def settle(
+    attribute: Attribute, searches: dict[Codec, list[Attempt]], plan: Plan
+) -> dict[Codec, float]:
+    """Each codec's m′. With too few labels for a search, it is the roomy one."""
+    limits = ROOMY | {codec: choose(attempts, plan.recipe) for codec, attempts in searches.items()}
+    if plan.roomy:
+        limits = {codec: max(limit, ROOMY[codec]) for codec, limit in limits.items()}
+    if (fixed := plan.layout) and fixed.limits:
+        limits[fixed.codec] = fixed.limits[fixed.attributes.index(attribute)]
+    return limits
 
 
 def choose(attempts: list[Attempt], recipe: Recipe) -> float:

@@ -8,7 +8,7 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import diags_array
 from scipy.special import logit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -35,8 +35,6 @@ class Paper:
     def __init__(self, corpus: Corpus) -> None:
         self._corpus, totals = corpus, corpus.by_author.sum(axis=1, dtype=float)
         self._examples = diags_array(1 / np.maximum(totals, 1)) @ corpus.by_author
-        uses = np.ones(len(corpus.features), np.float32), corpus.features, corpus.offsets
-        self._posts = csr_array(uses, shape=(len(corpus.counts), len(corpus.hashes)))
         self._prolific = np.bincount(corpus.sample.authors) >= LEAST_POSTS
 
     def learn(self, task: Task, advance: Advance) -> Learnt:
@@ -61,9 +59,9 @@ class Paper:
         strength = STRENGTHS[int(np.argmin(losses))]
         held_out = np.zeros((len(corpus.counts), scores), np.float32)
         for fold in range(FOLDS):
-            posts = task.folds[corpus.sample.authors] == fold
-            held_out[posts] = self._posts[posts] @ fit(chosen & (task.folds != fold), strength)
-        weights, prior = fit(chosen, strength).astype(np.float32), Prior(*[(0.0,) * scores] * 2)
+            posts = np.flatnonzero(task.folds[corpus.sample.authors] == fold)
+            held_out[posts] = corpus.sums(fit(chosen & (task.folds != fold), strength), posts)
+        weights, prior = fit(chosen, strength).astype(np.float32), Prior.of([0] * scores, 0.0)
         return Learnt(
             weights, held_out, prior, strength, calibrate(task, corpus, held_out[None]).informative
         )

@@ -10,13 +10,15 @@ from typing import Self
 import numpy as np
 
 from byline.arrays import Flags, Floats, Ints
-from byline.choices import Kind
+from byline.choices import Kind, Weak
 from byline.errors import BylineError
 from byline.evaluation.losses import targets_of
 from byline.state.layout import Attribute
 from byline.training.kinds import numbers_of
+from byline.truth import essence
 
 FOLDS = 4
+FEW = 50  # labelled authors; below so many, probabilities have a ceiling
 UNLABELLED = -1
 _LEAST_FOR_A_NUMBER = 4  # authors
 
@@ -26,7 +28,9 @@ class Task:
     attribute: Attribute
     truth: Floats  # of each author: their class's place, or their number; NaN if unlabelled
     groups: Ints  # of each author: those of one group are held out together
-    left_out: list[str]  # classes of a single author or group, on which nothing could be checked
+    left_out: list[str]  # classes with too few authors, or that a fixed layout lacks
+    weak: Weak = Weak.NONE
+    shares: Floats | None = None  # of each class among all authors, if that is known
 
     @classmethod
     def of(
@@ -36,8 +40,10 @@ class Task:
         authors: Sequence[str],
         labels: Mapping[str, str],
         groups: Mapping[str, str],
+        weak: Weak = Weak.NONE,
+        fixed: Attribute | None = None,
     ) -> Self:
-        """An author with no group is their own."""
+        """An author with no group is their own. `fixed` is the attribute, if it is settled."""
         numbered: dict[Hashable, int] = {}
         keys = (groups.get(author) or (author,) for author in authors)
         group = np.array([numbered.setdefault(key, len(numbered)) for key in keys])
@@ -48,12 +54,14 @@ class Task:
         if kind is Kind.NUMBER:
             numbers = numbers_of(name, labels)
             truth = np.array([numbers.get(author, math.nan) for author in authors])
-            return cls(_number(name, truth, len({g for _, g in found}), holder), truth, group, [])
+            number = _number(name, truth, len({g for _, g in found}), holder)
+            return cls(fixed or number, truth, group, [])
         holders = Counter(label for label, _ in found)
-        classes = _classes(name, holders, holder)
-        places = {label: place for place, label in enumerate(classes)}
-        truth = np.array([places.get(labels.get(author, ""), math.nan) for author in authors])
-        return cls(Attribute(name, classes), truth, group, sorted(holders.keys() - places))
+        attribute = _classes(name, holders, holder, weak, fixed)
+        places = {essence(label): place for place, label in enumerate(attribute.classes)}
+        place_of = {label: places[key] for label in holders if (key := essence(label)) in places}
+        truth = np.array([place_of.get(labels.get(author, ""), math.nan) for author in authors])
+        return cls(attribute, truth, group, sorted(holders.keys() - place_of), weak)
 
     @cached_property
     def labelled(self) -> Flags:
@@ -72,12 +80,20 @@ class Task:
     @property
     def sizes(self) -> Ints:
         """The authors of each class; for a number, all of them."""
-        truth = self.truth[self.labelled]
-        return np.bincount(truth.astype(int)) if self.attribute.classes else np.array([len(truth)])
+        truth, classes = self.truth[self.labelled], len(self.attribute.classes)
+        return np.bincount(truth.astype(int), None, classes) if classes else np.array([len(truth)])
 
     @property
     def baseline(self) -> float:
-        return float(self.sizes.argmax() if self.attribute.classes else np.nanmean(self._taught))
+        if not self.attribute.classes:
+            return float(np.nanmean(self._taught))
+        return float((self.sizes if self.shares is None else self.shares).argmax())
+
+    @property
+    def ceiling(self) -> float | None:
+        """By Laplace's rule, the most that a few labels could show, were all of them foretold."""
+        labels = len(np.unique(self.groups[self.labelled]))
+        return (labels + 1) / (labels + 2) if self.attribute.classes and labels < FEW else None
 
     @cached_property
     def folds(self) -> Ints:
@@ -95,17 +111,22 @@ class Task:
         return folds
 
 
-def _classes(name: str, holders: Counter[str], holder: str) -> tuple[str, ...]:
-    classes = tuple(sorted(label for label, count in holders.items() if count > 1))
-    if len(classes) < 2:
+def _classes(
+    name: str, holders: Counter[str], holder: str, weak: Weak, fixed: Attribute | None
+) -> Attribute:
+    """Without unlabelled authors, nothing could be checked on a class that has one holder."""
+    least, needed = (2, f"two {holder}") if weak is Weak.NONE else (1, "an author")
+    classes = tuple(sorted(label for label, count in holders.items() if count >= least))
+    attribute = fixed or Attribute(name, classes)
+    if len({*map(essence, classes)} & {*map(essence, attribute.classes)}) < 2:
         commonest = sorted(holders.items(), key=lambda each: (-each[1], each[0]))[:5]
         found = ", ".join(f"{label} has {count:,}" for label, count in commonest)
         more = f", as have {len(holders) - 5:,} more" if len(holders) > 5 else ""
         raise BylineError(
-            f"{name}: at least two classes need two {holder} each among the posts, "
+            f"{fixed or name}: at least two classes need {needed} each among the posts, "
             f"but {found or 'none has any'}{more}; label more"
         )
-    return classes
+    return attribute
 
 
 def fences(numbers: Floats) -> tuple[float, float]:

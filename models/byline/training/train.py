@@ -1,76 +1,38 @@
 """Training from end to end: posts and known labels in, a model out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from byline.arrays import Singles
-from byline.choices import Codec, Kind, Recipe
-from byline.errors import BylineError
+from byline.choices import Codec, Recipe, Weak
 from byline.evaluation.measures import judge
 from byline.evaluation.trial import Trial
-from byline.model import Card, Fit, Model
+from byline.model import Attempt, Card, Fit, Model
 from byline.posts.batch import Batch
 from byline.state.fold import Scores
-from byline.state.layout import PLAIN, Layout, Policy
+from byline.state.layout import Layout, Prior
 from byline.strings import Strings
 from byline.text.alphabet import current_alphabet
 from byline.text.scorer import Scorer
 from byline.text.vocabulary import Vocabulary
 from byline.training import limits
 from byline.training.corpus import Corpus, Sieve
-from byline.training.kinds import kind_of
+from byline.training.few.learner import FewLabels
 from byline.training.learner import Advance, Learner, Learnt
+from byline.training.plan import Plan
 from byline.training.sample import Sample
+from byline.training.shares import as_scores
 from byline.training.task import Task, fences
 from byline.truth import Truth
 
-MOST_SCORES = 255
 MOST_WEIGHTS = 25_000_000  # features times scores
 _MOST_FEATURES = 1_000_000
 _LENGTHS = 1, 5, 10, 50, None
 _STRONGEST = 50
-_BOUNDED = Codec.COMPACT, Codec.RESERVOIR
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How to train."""
-
-    recipe: Recipe = Recipe.WINDOWS
-    codec: Codec = Codec.COMPACT
-    policy: Policy = PLAIN
-    kinds: Mapping[str, Kind] = field(default_factory=dict)  # where they are not to be inferred
-    groups: Mapping[str, str] = field(default_factory=dict)  # each is held out as one
-
-    def kinds_of(self, truth: Truth) -> dict[str, Kind]:
-        """Each attribute's kind. This refuses whatever labels it can before any post is read."""
-        given = {name.casefold(): kind for name, kind in self.kinds.items()}
-        if strays := given.keys() - set(map(str.casefold, truth)):
-            raise BylineError(
-                f"a kind is given for {min(strays)}, which is not among the attributes"
-            )
-        return {
-            name: kind_of(name, labels, given.get(name.casefold()))
-            for name, labels in truth.items()
-        }
-
-    def tasks(self, sample: Sample, truth: Truth) -> list[Task]:
-        kinds = self.kinds_of(truth).items()
-        tasks = [
-            Task.of(name, kind, sample.names, truth[name], self.groups) for name, kind in kinds
-        ]
-        if (scores := sum(task.attribute.scores for task in tasks)) > MOST_SCORES:
-            widest = max((task.attribute for task in tasks), key=lambda each: each.scores)
-            raise BylineError(
-                f"a model has at most {MOST_SCORES} scores, but these attributes need {scores:,}, "
-                f"{widest.scores:,} of them for {widest.name}; merge classes, or train them apart"
-            )
-        return tasks
 
 
 def train(
@@ -81,30 +43,52 @@ def train(
 ) -> Model:
     """Fit each attribute of `truth`. The same input always gives the same model."""
     plan = plan or Plan()
-    plan.kinds_of(truth)
-    sample = Sample.gather(batches, set().union(*truth.values()), bounded=True)
-    return fit(sample, plan.tasks(sample, truth), plan, advance)
+    return fit(plan.gather(batches, truth), truth, plan, advance)
 
 
-def fit(sample: Sample, tasks: list[Task], plan: Plan, advance: Advance) -> Model:
-    recipe, scores = _learner_of(plan.recipe), sum(task.attribute.scores for task in tasks)
-    most = min(MOST_WEIGHTS // scores, _MOST_FEATURES)
-    sieve = Sieve(recipe.least_uses, recipe.least_authors, most)
-    corpus = Corpus.of(sample, current_alphabet(), recipe.style, sieve)
-    weights = np.empty((len(corpus.hashes), scores), np.float32)
-    fits: list[Fit] = []
+def fit(sample: Sample, truth: Truth, plan: Plan, advance: Advance) -> Model:
+    tasks = plan.tasks(sample, truth)
+    labelled = np.array([any(name in each for each in truth.values()) for name in sample.names])
+    trained_on = np.sort(Strings.of(sample.names).hashes()[labelled])
+    if not labelled.all() and all(task.weak is Weak.NONE for task in tasks):
+        return fit(sample.of(labelled), truth, plan, advance)
+    corpus = corpus_of(sample, plan.recipe, sum(task.attribute.scores for task in tasks))
+    outcomes: list[tuple[Fit, Singles]] = []
     # BLAS adds up in an order that depends on its threads, and here they only spin.
     with threadpool_limits(1):
-        learner, start = recipe(corpus), 0
+        learner = _learner_of(plan.recipe)(corpus)
+
+        def attempt(task: Task, part: float) -> tuple[Fit, Singles]:
+            learnt = _learn(task, corpus, learner, plan, lambda s: advance(s * part / len(tasks)))
+            return _assess(task, corpus, learnt, plan), learnt.weights
+
         for task in tasks:
-            learnt = learner.learn(task, lambda share: advance(share / len(tasks)))
-            weights[:, start : (start := start + task.attribute.scores)] = learnt.weights
-            fits.append(_assess(task, corpus, learnt, plan))
+            rival = plan.rival(task, sample, truth)
+            outcomes.append(attempt(task, 0.8 if rival else 1))
+            if rival and _beats((alone := attempt(rival, 0.2))[0], outcomes[-1][0]):
+                outcomes[-1] = alone
+    fits, weights = zip(*outcomes, strict=True)
     return Model(
-        Card(plan.recipe, plan.codec, len(sample.authors), fits, plan.policy),
-        Scorer(corpus.alphabet, corpus.style, Vocabulary(corpus.hashes), weights),
-        np.sort(Strings.of(sample.names).hashes()),
+        Card(plan.recipe, plan.codec, len(sample.authors), list(fits), plan.policy),
+        Scorer(corpus.alphabet, corpus.style, Vocabulary(corpus.hashes), np.hstack(weights)),
+        trained_on,
     )
+
+
+def _beats(alone: Fit, weak: Fit) -> bool:
+    """Whether the labels alone did better on held-out authors, by more than one of them."""
+
+    def merit(fit: Fit) -> float:
+        points = [(p.balanced_accuracy, p.authors) for p in fit.curve if p.balanced_accuracy]
+        return sum(value * n for value, n in points) / max(sum(n for _, n in points), 1)
+
+    return alone.informative and merit(alone) > merit(weak) + 1 / sum(alone.authors)
+
+
+def corpus_of(sample: Sample, recipe: Recipe, scores: int) -> Corpus:
+    learner, most = _learner_of(recipe), min(MOST_WEIGHTS // scores, _MOST_FEATURES)
+    sieve = Sieve(learner.least_uses, learner.least_authors, most)
+    return Corpus.of(sample, current_alphabet(), learner.style, sieve)
 
 
 def _learner_of(recipe: Recipe) -> type[Learner]:
@@ -118,18 +102,37 @@ def _learner_of(recipe: Recipe) -> type[Learner]:
     return Windows
 
 
+def _learn(task: Task, corpus: Corpus, learner: Learner, plan: Plan, advance: Advance) -> Learnt:
+    if task.weak is not Weak.NONE:
+        return FewLabels(corpus, task, plan.views, learner).learn(advance)
+    learnt = learner.learn(task, advance)
+    if task.shares is None:
+        return learnt
+    # Bayes's rule: trade the classes' shares among the labelled for their true ones.
+    tilt = as_scores(np.log(task.shares / np.maximum(task.sizes, 1))).astype(np.float32)
+    return learnt._replace(
+        weights=learnt.weights + np.outer(corpus.is_ngram, tilt),
+        held_out=learnt.held_out + np.outer(corpus.counts.astype(np.float32), tilt),
+        prior=Prior.of(learnt.prior.means + tilt, learnt.prior.weights[0]),
+    )
+
+
 def _assess(task: Task, corpus: Corpus, learnt: Learnt, plan: Plan) -> Fit:
     """Stream the held-out sums through the codecs, to choose m′ and to measure quality."""
     sample, scores = corpus.sample, Scores(learnt.held_out, corpus.counts, corpus.sample.seeds)
-    trial = Trial(scores, sample.authors, learnt.prior, task.baseline, plan.policy)
-    trial = trial.take(np.flatnonzero(task.labelled[sample.authors]))
-    with ThreadPoolExecutor(len(_BOUNDED)) as threads:
-        searched = threads.map(partial(limits.search, task, trial), _BOUNDED)
-        searches = dict(zip(_BOUNDED, searched, strict=True))
-    chosen = {codec: limits.choose(attempts, plan.recipe) for codec, attempts in searches.items()}
+    prior = learnt.prior.capped(task.ceiling) if task.ceiling else learnt.prior
+    judged = task.labelled if learnt.judged is None else learnt.judged
+    trial = Trial(scores, sample.authors, prior, task.baseline, plan.policy)
+    trial = trial.take(np.flatnonzero(judged[sample.authors]))
+    searches: dict[Codec, list[Attempt]] = {}
+    if task.weak is Weak.NONE:
+        with ThreadPoolExecutor(len(limits.ROOMY)) as threads:
+            searched = threads.map(partial(limits.search, task, trial), limits.ROOMY)
+            searches = dict(zip(limits.ROOMY, searched, strict=True))
+    chosen = limits.settle(task.attribute, searches, plan)
     limit = (chosen[plan.codec],) if plan.codec in chosen else ()
     layout = Layout((task.attribute,), plan.codec, limit)
-    forecasts = ((length, trial.after(layout, length)) for length in _LENGTHS)
+    forecasts = ((length, trial.after(layout, length)) for length in _LENGTHS if judged.any())
     least = plan.policy.min_probability
     return Fit(
         attribute=task.attribute,
@@ -145,6 +148,9 @@ def _assess(task: Task, corpus: Corpus, learnt: Learnt, plan: Plan) -> Fit:
         searches=searches,
         left_out=task.left_out,
         fences=None if task.attribute.classes else fences(task.truth),
+        weak=task.weak,
+        unlabelled=0 if task.weak is Weak.NONE else int(np.sum(~task.labelled)),
+        ceiling=task.ceiling,
     )
 
 

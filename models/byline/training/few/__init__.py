@@ -1,0 +1,1 @@
+"""Learning from a few labelled authors, among many unlabelled ones."""

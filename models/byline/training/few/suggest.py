@@ -1,0 +1,87 @@
+"""Which unlabelled authors are most worth labelling next.
+
+Authors who write alike are taken to have like labels. Each pick is the author whose label would
+remove the most doubt about all the others, given the labelled and the earlier picks. That favours
+a typical author of a kind that has no label yet, over an odd one that is merely hard to place.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from byline.arrays import Flags, Floats, offsets_of
+from byline.choices import Kind, Recipe
+from byline.errors import BylineError
+from byline.posts.batch import Batch
+from byline.training.few.spectral import Spectral
+from byline.training.few.usage import MOST_AUTHORS, Usage, spread
+from byline.training.gathering import gather
+from byline.training.kinds import kind_of
+from byline.training.train import corpus_of
+from byline.truth import Truth
+from byline.weak.base import Known
+
+MOST = 500  # suggestions at a time
+_AXES, _NOISE = 1 / 3, 0.5  # beside the likeness of two authors' whole wording
+_SETTLED = 0.25  # the weight of an author whose class is plain; a doubtful one has 1 more
+
+
+class Suggestion(NamedTuple):
+    author: str
+    posts: int  # at least so many were read
+
+
+def suggest(batches: Iterable[Batch], truth: Truth, count: int) -> list[Suggestion]:
+    """The best first. An author with a label for any attribute counts as labelled."""
+    if not 1 <= count <= MOST:
+        raise BylineError(f"ask for 1 to {MOST} authors, not {count:,}")
+    known = set[str]().union(*truth.values())
+    sample = gather(batches, known, wants_others=lambda met: True)
+    if known.issuperset(sample.names):
+        raise BylineError("every author of these posts has a label; add other authors' posts")
+    if len(known) > MOST_AUTHORS:
+        kept = set(np.random.default_rng(0).permutation(sorted(known))[:MOST_AUTHORS].tolist())
+        sample = sample.of(np.array([name in kept or name not in known for name in sample.names]))
+    labelled = np.array([name in known for name in sample.names])
+    usage = Usage.of(corpus_of(sample, Recipe.WINDOWS, 1), labelled)
+    names = [sample.names[author] for author in usage.authors]
+    with threadpool_limits(1):
+        spectral = Spectral(usage)
+        doubts = [_doubt(spectral, names, name, labels) for name, labels in truth.items()]
+        weights = _SETTLED + np.max([np.zeros(len(names)), *doubts], axis=0)
+        picks = _picks(spectral, labelled[usage.authors], weights, count)
+    posts = sample.ranks[offsets_of(np.bincount(sample.authors))[1:] - 1][usage.authors] + 1
+    return [Suggestion(names[pick], int(posts[pick])) for pick in picks]
+
+
+def _doubt(spectral: Spectral, authors: list[str], name: str, labels: Mapping[str, str]) -> Floats:
+    """From 0 to 1: how near each author is to a border between classes, if any can be drawn."""
+    found = np.array([labels.get(author, "") for author in authors])
+    classes = np.setdiff1d(found, [""])
+    if len(classes) < 2 or all(found) or kind_of(name, labels) is Kind.NUMBER:
+        return np.zeros(len(authors))
+    known = Known(1 * (found[:, None] == classes), 1 * (found == ""))
+    means = spectral.usage.frequencies @ spectral.teach(known, None).weights
+    second, first = np.sort(means, axis=1)[:, -2:].T
+    doubt: Floats = np.exp(-(((first - second) / spread(means)) ** 2))
+    return doubt
+
+
+def _picks(spectral: Spectral, labelled: Flags, weights: Floats, count: int) -> list[int]:
+    """Greedily lessen the weighted variance of a Gaussian process over the authors."""
+    kernel, trust = spectral.ridge.kernel, spectral.usage.trust
+    sizes, noise = np.sqrt(np.maximum(kernel.diagonal(), 1e-9)), _NOISE / trust
+    unsure = kernel / sizes / sizes[:, None] + _AXES * spectral.places @ spectral.places.T
+    seen = unsure[labelled]
+    unsure -= seen.T @ np.linalg.solve(seen[:, labelled] + np.diag(noise[labelled]), seen)
+    free, picks = ~labelled, list[int]()
+    for _ in range(min(count, free.sum())):
+        gains = np.einsum("j,ji,ji->i", weights * trust, unsure, unsure)
+        picks.append(
+            pick := int(np.argmax(np.where(free, gains / (unsure.diagonal() + noise), -1)))
+        )
+        unsure -= np.outer(unsure[pick], unsure[pick] / (unsure[pick, pick] + noise[pick]))
+        free[pick] = False
+    return picks
