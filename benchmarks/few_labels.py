@@ -50,8 +50,12 @@ class Authors:
         return {str(author): self.labels[author] for each in drawn for author in each}
 
     def judge(self, labels, plan):
-        """The figures of COLUMNS, but for the worst."""
-        model = train(self.posts, {self.name: labels}, plan)
+        """The figures of COLUMNS, but for the worst. A refusal counts as a blind guess."""
+        try:
+            model = train(self.posts, {self.name: labels}, plan)
+        except byline.BylineError as error:
+            print(f"refused: {error}")
+            return (1 / len(set(self.labels.values())),) * (len(COLUMNS) - 1)
         (found,) = study.of_model(self.tested_posts, {self.name: self.answers}, model, {})
         last = judge(None, said := found.after(Codec.COMPACT, None), found.truth)
         early = (judge(n, found.after(Codec.COMPACT, n), found.truth).accuracy for n in (1, 5, 10))

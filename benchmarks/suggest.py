@@ -22,7 +22,7 @@ def one_draw(options, cell, seed):
     order = np.random.default_rng(seed).permutation(authors.pool).tolist()
     while wanted := min(ROUND, int(count) - len(labels)):
         if way == "suggest":
-            order = [each.author for each in suggest(authors.posts, {name: labels}, 50)]
+            order = suggest(authors.posts, {name: labels}, 50)
         fresh = [each for each in order if each in authors.labels and each not in labels]
         labels |= {author: authors.labels[author] for author in fresh[:wanted]}
     return authors.judge(labels, Plan())

@@ -11,7 +11,7 @@ from byline.errors import BylineError
 if TYPE_CHECKING:
     from byline.evaluation.summary import Evaluation
     from byline.interface.labeller import Labeller
-    from byline.interface.models import evaluate, load, train
+    from byline.interface.models import evaluate, load, suggest, train
     from byline.interface.posts import read_posts
     from byline.model import Model
     from byline.updates import Estimate, Label, Standing, Update
@@ -28,6 +28,7 @@ __all__ = [
     "evaluate",
     "load",
     "read_posts",
+    "suggest",
     "train",
 ]
 _HOMES = (

@@ -86,6 +86,12 @@ class Model:
     def prior(self) -> Prior:
         return Prior.join([fit.prior for fit in self.card.fits])
 
+    @property
+    def flat(self) -> set[str]:
+        """The attributes for which it says the same of every author."""
+        alone = (fit for fit in self.card.fits if fit.weak is Weak.NONE and not fit.informative)
+        return {fit.attribute.name for fit in alone if self.card.recipe is Recipe.WINDOWS}
+
     def layout(self, codec: Codec | None = None) -> Layout:
         """The layout of states under a codec; by default, the one chosen at training."""
         codec = codec or self.card.codec

@@ -67,10 +67,14 @@ def _name(checksum: bytes) -> str:
     return checksum.hex()[:8]
 
 
-def load(path: Path) -> Model:
+def read(path: Path) -> bytes:
     with path.open("rb") as file:
         head = file.read(len(_MAGIC))  # some other large file is refused without reading it
-        return loads(head + file.read() if head == _MAGIC else head, str(path))
+        return head + file.read() if head == _MAGIC else head
+
+
+def load(path: Path) -> Model:
+    return loads(read(path), str(path))
 
 
 def loads(data: bytes, source: str = "model") -> Model:

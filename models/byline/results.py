@@ -50,6 +50,11 @@ def _as_text(cells: Iterable[str | None]) -> list[str | None]:
     return [f"'{cell}" if cell and _FORMULA(cell) else cell for cell in cells]
 
 
+def as_meant(cell: str) -> str:
+    """A cell of a CSV that byline wrote, without that apostrophe."""
+    return cell[1:] if cell[:1] == "'" and _FORMULA(cell[1:]) else cell
+
+
 def _csv(file: BinaryIO, header: Header, chunks: Iterable[Columns]) -> None:
     text = io.TextIOWrapper(file, "utf-8", newline="")
     writer = csv.writer(text)

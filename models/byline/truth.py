@@ -4,12 +4,12 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
 from byline.errors import BylineError
-from byline.results import check_names
+from byline.results import as_meant, check_names
 
 Truth = dict[str, dict[str, str]]  # column -> author -> value
 Row = tuple[str, list[str]]  # what a message calls it, and its cells
@@ -25,7 +25,7 @@ def read_truth(path: Path, columns: Sequence[str], optional: Sequence[str] = ())
     """Each named column's values by author. An empty cell is no label.
 
     Letter case and surrounding spaces matter neither in headers nor in values. Of the `optional`
-    columns, those that the file lacks are left out.
+    columns, those that the file lacks are left out. If none is named, all are read.
     """
     try:
         rows = _from_header(path, path.read_text("utf-8-sig"))
@@ -40,9 +40,10 @@ def truth_of(
     source: str, rows: Iterator[Row], columns: Sequence[str], optional: Sequence[str]
 ) -> Truth:
     """As `read_truth`, from rows of which the first is the header."""
-    header = [name.casefold() for name in next(rows)[1]]
+    titles = next(rows)[1]
+    header = [name.casefold() for name in titles]
     wanted = [name for name in columns if name not in optional or name.casefold() in header]
-    columns = wanted or columns
+    columns = wanted or columns or list(filter(None, titles))
     places = [_place(source, header, name) for name in ("author", *columns)]
     truth: Truth = {column: {} for column in columns}
     for name, row in rows:
@@ -54,8 +55,24 @@ def truth_of(
             continue
         for column, value in zip(columns, values, strict=True):
             if value.casefold() not in _GAPS:
-                _record(truth[column], author, value, where)
-    return {column: _spelled_alike(_without_na(values)) for column, values in truth.items()}
+                _record(truth[column], as_meant(author), value, where)
+    return {column: tidied(values) for column, values in truth.items()}
+
+
+def read_rows(path: Path, columns: Sequence[str]) -> dict[str, dict[str, str | None]]:
+    """Each listed author's value in the named columns, or in all. An empty cell is None."""
+    found = read_truth(path, ["author", *columns] if columns else [])
+    names = [name for name in found if name.casefold() != "author"]
+    authors = dict.fromkeys(author for labels in found.values() for author in labels)
+    if not (authors and names):
+        raise BylineError(f"{path}: it has no labels; it needs a row for each known author")
+    return {author: {name: found[name].get(author) for name in names} for author in authors}
+
+
+def tidied(labels: Mapping[str, str]) -> dict[str, str]:
+    """One attribute's labels, without gaps and with each label in one spelling."""
+    given = {author: value for author, value in labels.items() if value.casefold() not in _GAPS}
+    return _spelled_alike(_without_na(given))
 
 
 def with_groups(

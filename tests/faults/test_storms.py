@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from confluent_kafka.admin import ConfigResource
 
-from byline_agents.kafka.topics import ensure_topic
+from byline_agents.kafka.topics import ensure_models_topic, ensure_topic
 from tests.faults import doomed
 from tests.faults.storm import FOLDERS, Storm
 from tests.support.application import Application, replayed, wait_until
@@ -97,6 +97,7 @@ def test_three_brokers_keep_three_copies_and_can_lose_one(java, model_path, tmp_
         nodes[2].stop()
         wait_until(lambda: len(app.cluster.metadata().brokers) == 2)
         ensure_topic(app.cluster, "made-in-an-outage", 1, {})
+        ensure_models_topic(app.cluster)
         for name in (*app.cluster.topics, "made-in-an-outage"):
             partitions = app.cluster.metadata().topics[name].partitions.values()
             (found,) = app.cluster.admin.describe_configs([ConfigResource("topic", name)]).values()

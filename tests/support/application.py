@@ -23,6 +23,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.reading import read
+from byline_agents.kafka.sending import Sender
 from byline_agents.kafka.topics import describe
 from tests.support.brokers import free_port
 
@@ -93,6 +94,13 @@ class Worker:
             return found["byline_partitions", "owner"], found["byline_partitions", "standby"]
         return None
 
+    def model(self):
+        return next((key[2] for key in self.metrics() if key[0] == "byline_model_info"), None)
+
+    def says(self, words, times=1):
+        wait_until(lambda: self.log.count(words) >= times or not self.is_running())
+        assert self.is_running(), self.log
+
     def is_running(self):
         return self.process.poll() is None
 
@@ -137,12 +145,30 @@ class Application:
     def publish(self, *arguments, **options):
         return byline("publish", *arguments, *self.options, "--topic", self.topic, **options)
 
+    def models(self, command, *arguments, **options):
+        return byline("models", command, *self.options, *arguments, **options)
+
     def worker(self, model, *more, state="state", command=BYLINE, port=True):
-        arguments = [*command, "worker", "--model", model, *self.options, "--topic", self.topic]
-        arguments += ["--state-dir", self.folder / state, *more]
-        log = self.folder / f"{self.name}-{len(self.workers)}-{state}.log"
-        self.workers.append(Worker(arguments, log, port))
+        """With no model, it follows the models topic."""
+        own = "--state-dir", self.folder / state, *(["--model", model] if model else [])
+        return self._start([*command, "worker", *own, *more], state, port)
+
+    def trainer(self, *more, command=BYLINE):
+        return self._start([*command, "trainer", *more], "trainer", True)
+
+    def train_once(self, *more, **options):
+        return self.run("trainer", "--once", "--topic", self.topic, *more, **options).stderr
+
+    def _start(self, arguments, name, port):
+        log = self.folder / f"{self.name}-{len(self.workers)}-{name}.log"
+        self.workers.append(Worker([*arguments, *self.options, "--topic", self.topic], log, port))
         return self.workers[-1]
+
+    def write(self, topic, *records, **options):
+        """Keys and values, just as they are."""
+        sender = Sender(self.cluster, linger_ms=0)
+        sender.send(topic, records, **options)
+        sender.flush()
 
     def records(self, topic):
         starts = dict.fromkeys(range(describe(self.cluster, topic).partitions), OFFSET_BEGINNING)

@@ -69,3 +69,13 @@ def write_facts(path, posts):
     rows = (",".join(map(str, [each, *facts_of(each).values()])) for each in authors)
     path.write_text("\n".join(["author,pet,home,born", *rows, ""]))
     return path
+
+
+def few_of(count, name="pet", prefix="known"):
+    """The labels of the first authors, who take the classes in turn."""
+    return {f"{prefix}-{n}": facts_of(f"{prefix}-{n}")[name] for n in range(count)}
+
+
+def write_few(path, labels, name="pet"):
+    path.write_text(f"author,{name}\n" + "".join(f"{a},{v}\n" for a, v in labels.items()))
+    return path

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from byline.errors import BylineError, explained
-from byline_agents.cli import archives, coref, models, operations, streams, worker
+from byline_agents.cli import archives, coref, models, operations, shelf, streams, trainer, worker
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -19,8 +19,10 @@ for command in (
     archives.replay,
     models.evaluate,
     models.inspect,
+    models.suggest,
     streams.publish,
     worker.worker,
+    trainer.trainer,
     streams.watch,
     operations.lookup,
     operations.forget,
@@ -29,6 +31,7 @@ for command in (
     coref.coref,
 ):
     app.command()(command)
+app.add_typer(shelf.models, name="models")
 
 
 def _show_version(wanted: bool) -> None:

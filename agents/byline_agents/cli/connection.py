@@ -1,12 +1,15 @@
-"""From a command's options to its cluster."""
+"""From a command's options to its cluster and its log."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from byline.errors import BylineError
-from byline_agents.cli.options import BROKER
+import typer
+
+from byline.errors import BylineError, explained
+from byline_agents.cli.options import BROKER, LogFormat
 
 if TYPE_CHECKING:
     from byline_agents.kafka.cluster import Cluster
@@ -30,3 +33,18 @@ def connected(
         yield Cluster(broker, app, properties, replicas)
     except KafkaException as error:
         raise BylineError(f"Kafka at {broker}: {reason(error)}") from error
+
+
+@contextmanager
+def logged(form: LogFormat) -> Iterator[None]:
+    """A service's log, whose last line gives the cause of a failure in the same form."""
+    from byline_agents.terminal.logs import log_to_stderr
+
+    log_to_stderr(as_json=form is LogFormat.JSON)
+    try:
+        yield
+    except (BylineError, OSError) as error:
+        if form is LogFormat.TEXT:
+            raise
+        logging.getLogger("byline").error("%s", explained(error))
+        raise typer.Exit(1) from error

@@ -128,3 +128,27 @@ def inspect(
         models.show_explanation(model_file.load(model), text)
     else:
         raise BylineError("--text is not UTF-8")
+
+
+def suggest(
+    sources: options.Sources,
+    labels: options.AnyLabels = None,
+    attribute: Annotated[
+        list[str] | None, option("attribute", "A column that is being labelled. May repeat.")
+    ] = None,
+    count: Annotated[int, option("count", "How many authors to list.")] = 10,
+) -> None:
+    """List the unlabelled authors most worth labelling next, as CSV rows to fill in."""
+    from byline.posts.reader import Reader
+    from byline.results import writer_for
+    from byline.training.few.suggest import suggest, truth_for
+    from byline.truth import read_truth
+    from byline_agents.terminal import progress
+
+    reader = Reader(sources)
+    truth = truth_for(partial(read_truth, labels) if labels else None, attribute or ())
+    with progress.bars() as bars:
+        authors = suggest(progress.reading_whole(bars, reader), truth, count)
+    header: list[tuple[str, type]] = [(name, str) for name in ("author", *truth)]
+    columns = [authors, *([""] * len(authors) for _ in truth)]
+    writer_for(STDOUT)(sys.stdout.buffer, header, [columns])

@@ -114,7 +114,7 @@ def reset(
     state_dir: options.WorkerState = options.STATE_DIR,
     yes: Annotated[bool, option("yes", "Do not ask.")] = False,
 ) -> None:
-    """Delete an application's states, labels and offsets, so that it can start afresh."""
+    """Delete an application's states, labels, models and offsets, so that it can start afresh."""
     from byline_agents.kafka.topics import describe
     from byline_agents.operations.reset import reset
     from byline_agents.terminal.progress import say
@@ -129,7 +129,7 @@ def reset(
         changelog = describe(cluster, cluster.changelog)
         reset(cluster, confirm)
         folder.clear(state_dir, cluster, changelog)
-    say(f"Application {app} is reset; its posts topic is untouched")
+    say(f"Application {app} is reset; its posts and truth topics are untouched")
 
 
 def _means_folder(context: typer.Context) -> bool:

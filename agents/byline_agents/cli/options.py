@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 import re
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +11,12 @@ from byline.choices import Codec, Emit, Kind, Recipe, Views, Weak, choice
 from byline.errors import BylineError
 
 BROKER, APP, TOPIC, PARTITIONS = "localhost:9092", "byline", "posts", 8
-STATE_DIR = Path("byline-state")
+STATE_DIR, LOOPBACK = Path("byline-state"), "127.0.0.1"
+
+
+class LogFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
 
 
 def option(name: str, about: str, variable: str = "", **settings: Any) -> Any:
@@ -47,10 +53,9 @@ def shares_in(given: list[str] | None) -> dict[str, dict[str, float]]:
     return shares
 
 
-Sources = Annotated[
-    list[Path],
-    typer.Argument(metavar="POSTS...", help="JSON Lines files, folders of them, or - for stdin."),
-]
+_SOURCES = "JSON Lines files, folders of them, or - for stdin."
+Sources = Annotated[list[Path], typer.Argument(metavar="POSTS...", help=_SOURCES)]
+AnySources = Annotated[list[Path] | None, typer.Argument(metavar="[POSTS]...", help=_SOURCES)]
 ModelFile = Annotated[Path, option("model", "A file made by `byline train`.")]
 OtherCodec = Annotated[Codec | None, option("codec", "How state is kept; by default, as trained.")]
 EmitRule = Annotated[Emit, option("emit", "Send an update on changes, or for every post.")]
@@ -61,7 +66,9 @@ MovingMean = Annotated[
     int | None,
     option("moving-mean", "Let an author's past count for at most this many n-grams; 0 is all."),
 ]
-Labels = Annotated[Path, option("labels", "A CSV: `author`, and a column per attribute.")]
+_LABELS = option("labels", "A CSV: `author`, and a column per attribute.")
+Labels = Annotated[Path, _LABELS]
+AnyLabels = Annotated[Path | None, _LABELS]
 Group = Annotated[str | None, option("group", "A column whose equal values are held out together.")]
 Kinds = Annotated[
     list[str] | None,
@@ -95,3 +102,6 @@ ReplicationFactor = Annotated[
     int | None,
     option("replication-factor", "For those topics; by default 3, or all brokers.", min=1, max=99),
 ]
+Port = Annotated[int | None, option("port", "Serve HTTP on this port.", min=1, max=65535)]
+Host = Annotated[str, option("host", "The address to serve on.")]
+Logging = Annotated[LogFormat, option("log-format", "For the log on stderr.")]

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,7 +21,16 @@ def demo() -> None:
 
 
 def publish(
-    sources: options.Sources,
+    sources: options.AnySources = None,
+    labels: Annotated[
+        Path | None,
+        # A variable of its own: where `train`'s is set, posts must still be sent without labels.
+        option("labels", "A CSV of labels, for the truth topic.", "BYLINE_PUBLISH_LABELS"),
+    ] = None,
+    attribute: Annotated[
+        list[str] | None,
+        option("attribute", "A column to send; by default, all.", "BYLINE_PUBLISH_ATTRIBUTE"),
+    ] = None,
     broker: options.Broker = None,
     app: options.App = APP,
     kafka_config: options.KafkaConfig = None,
@@ -31,16 +41,30 @@ def publish(
         float | None, option("speed", "Pace by post time: 1 is real time, 60 a minute a second.")
     ] = None,
 ) -> None:
-    """Send posts to the posts topic, keyed by author."""
+    """Send posts to the posts topic, keyed by author; or known labels to the truth topic."""
     from byline.posts.reader import Reader
+    from byline.truth import read_rows
+    from byline_agents.kafka import truth
     from byline_agents.kafka.publish import publish
     from byline_agents.kafka.topics import ensure_posts_topic
     from byline_agents.terminal import progress
 
+    if not (sources or labels):
+        raise typer.BadParameter("give POSTS, --labels or both")
+    if attribute and not labels:
+        raise typer.BadParameter("--attribute names columns of --labels")
     if speed is not None and not speed > 0:
         raise BylineError("--speed must be above 0")
-    reader = Reader(sources)
+    reader, rows = Reader(sources or ()), read_rows(labels, attribute or ()) if labels else {}
     with connected(broker, app, kafka_config, replication_factor) as cluster:
+        if rows:
+            changed, retracted = truth.amend(cluster, rows)
+            progress.say(
+                f"The labels of {changed:,} of {len(rows):,} authors changed on {cluster.truth}; "
+                f"{retracted:,} labels were retracted"
+            )
+        if not sources:
+            return
         ensure_posts_topic(cluster, topic, partitions)
         with progress.bars() as bars:
             publish(cluster, topic, progress.reading(bars, reader), speed)

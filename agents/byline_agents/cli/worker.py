@@ -1,27 +1,19 @@
 """The command that runs the stream job."""
 
-import logging
-from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from byline.choices import Emit
-from byline.errors import BylineError, explained
+from byline.errors import BylineError
 from byline_agents.cli import options
-from byline_agents.cli.connection import connected
-from byline_agents.cli.options import APP, PARTITIONS, TOPIC, option
-
-_LOOPBACK = "127.0.0.1"
-
-
-class LogFormat(StrEnum):
-    TEXT = "text"
-    JSON = "json"
+from byline_agents.cli.connection import connected, logged
+from byline_agents.cli.options import APP, LOOPBACK, PARTITIONS, TOPIC, LogFormat, option
 
 
 def worker(
-    model: options.ModelFile,
+    model: Annotated[
+        Path | None, option("model", "A model's file; by default, follow the models topic.")
+    ] = None,
     broker: options.Broker = None,
     app: options.App = APP,
     kafka_config: options.KafkaConfig = None,
@@ -39,39 +31,38 @@ def worker(
     emit: options.EmitRule = Emit.CHANGES,
     min_probability: options.MinProbability = None,
     moving_mean: options.MovingMean = None,
-    port: Annotated[
-        int | None, option("port", "Serve probes, metrics and lookups.", min=1, max=65535)
-    ] = None,
-    host: Annotated[str, option("host", "The address to serve on.")] = _LOOPBACK,
+    port: options.Port = None,
+    host: options.Host = LOOPBACK,
     advertise: Annotated[
         str | None, option("advertise", "The HOST:PORT by which other workers reach this one.")
     ] = None,
     token: options.Token = None,
-    log_format: Annotated[
-        LogFormat, option("log-format", "For the log on stderr.")
-    ] = LogFormat.TEXT,
+    log_format: options.Logging = LogFormat.TEXT,
 ) -> None:
     """Run the stream job: posts in, label updates out."""
     from byline import model_file
-    from byline_agents.kafka.topics import ensure_topics
-    from byline_agents.terminal.logs import log_to_stderr
+    from byline.state.layout import PLAIN
+    from byline_agents.kafka.topics import ensure_models_topic, ensure_topics
+    from byline_agents.signals import run_until_signal
     from byline_agents.web.door import Door
-    from byline_agents.worker.service import Worker, run_until_signal
+    from byline_agents.worker.service import Worker
     from byline_agents.worker.start import parse_start
+    from byline_agents.worker.supply import Follower, Supply
 
-    log_to_stderr(as_json=log_format is LogFormat.JSON)
-    try:
-        if not port and (advertise or host != _LOOPBACK):
+    with logged(log_format):
+        if not port and (advertise or host != LOOPBACK):
             raise BylineError("--host and --advertise need a --port")
         door = Door.of(host, port, advertise, token) if port else None
-        since = parse_start(start)
+        since, policy = parse_start(start), (min_probability, moving_mean)
+        PLAIN.amended(*policy)  # refused now, and not when a model comes
         with connected(broker, app, kafka_config, replication_factor) as cluster:
-            loaded = model_file.load(model).amended(min_probability, moving_mean)
+            models = (
+                Supply(model_file.load(model).amended(*policy), codec)
+                if model
+                else Follower(cluster, codec, lambda found: found.amended(*policy))
+            )
             topics = ensure_topics(cluster, topic, partitions)
-            job = Worker(cluster, topics, loaded, state_dir, codec, emit, since, standbys, door)
+            if not model:
+                ensure_models_topic(cluster)
+            job = Worker(cluster, topics, models, state_dir, emit, since, standbys, door)
             run_until_signal(job.run)
-    except (BylineError, OSError) as error:
-        if log_format is LogFormat.TEXT:
-            raise
-        logging.getLogger("byline").error("%s", explained(error))
-        raise typer.Exit(1) from error

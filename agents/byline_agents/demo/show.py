@@ -23,10 +23,12 @@ from byline_agents.demo.board import ATTRIBUTE, Board
 from byline_agents.demo.broker import embedded
 from byline_agents.kafka.publish import publish
 from byline_agents.kafka.subscribe import subscribe
+from byline_agents.signals import run_until_signal
 from byline_agents.terminal import progress
 from byline_agents.terminal.logs import log_to_stderr
 from byline_agents.terminal.reports import stdout
-from byline_agents.worker.service import Worker, run_until_signal
+from byline_agents.worker.service import Worker
+from byline_agents.worker.supply import Supply
 
 _SENTENCES = 20  # streamed from each address
 _PAUSE = 0.5  # seconds between an address's sentences
@@ -47,7 +49,7 @@ def run() -> None:
     ]
     board = Board(held_out, _expected(model, rounds))
     with TemporaryDirectory(prefix="byline-demo-") as folder, embedded() as (cluster, topics):
-        worker = Worker(cluster, topics, model, Path(folder), emit=Emit.EVERY)
+        worker = Worker(cluster, topics, Supply(model), Path(folder), emit=Emit.EVERY)
         stdout.print(f"3. Streaming {len(held_out)} addresses by presidents it has not seen\n")
         run_until_signal(partial(_perform, worker, rounds, board))
 

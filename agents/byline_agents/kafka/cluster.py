@@ -77,8 +77,18 @@ class Cluster:
         return f"{self.app}.layout"
 
     @property
+    def models(self) -> str:
+        return f"{self.app}.models"
+
+    @property
+    def truth(self) -> str:
+        return f"{self.app}.truth"
+
+    @property
     def topics(self) -> tuple[str, ...]:
-        return self.labels, self.dead_letters, self.evidence, self.changelog, self.layout
+        """Those that byline fills. The truth is the user's."""
+        states = self.evidence, self.changelog, self.layout
+        return self.labels, self.dead_letters, *states, self.models
 
     @cached_property
     def admin(self) -> AdminClient:

@@ -1,13 +1,14 @@
 """Reading partitions outside any consumer group."""
 
 import time
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
 
-from confluent_kafka import KafkaError, Message, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, KafkaError, Message, TopicPartition
 
 from byline.errors import BylineError
 from byline_agents.kafka.cluster import PATIENCE, Cluster
+from byline_agents.kafka.topics import describe
 
 _BATCH = 10_000
 
@@ -45,6 +46,15 @@ def read(
             elif unfinished and time.monotonic() - heard > PATIENCE:
                 raise BylineError(f"cannot read {topic}: no answer from {cluster.broker}")
             yield records
+
+
+def read_all(cluster: Cluster, name: str) -> Iterator[Message]:
+    """Every record of a topic, if it exists."""
+    if topic := describe(cluster, name):
+        for records in read(
+            cluster, name, dict.fromkeys(range(topic.partitions), OFFSET_BEGINNING)
+        ):
+            yield from records
 
 
 def _failure(topic: str, partition: int | None, error: KafkaError) -> BylineError:

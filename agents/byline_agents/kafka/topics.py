@@ -1,5 +1,6 @@
 """Creating an application's topics, and asking after them."""
 
+import logging
 import struct
 import time
 from collections.abc import Mapping
@@ -12,10 +13,19 @@ from confluent_kafka import (
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import ConfigResource, NewTopic, ResourceType  # type: ignore[attr-defined]
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+    ResourceType,
+)
 
 from byline.errors import BylineError
 from byline_agents.kafka.cluster import LARGEST_RECORD, PATIENCE, Cluster, check_name, reason
+
+log = logging.getLogger("byline")
 
 AFRESH = "start afresh with `byline reset` or another --app"
 
@@ -73,18 +83,55 @@ def ensure_own_topics(cluster: Cluster, partitions: int) -> tuple[Topic, Topic, 
 
 
 def _check_compacted(cluster: Cluster, name: str) -> None:
-    (answer,) = cluster.admin.describe_configs([ConfigResource(ResourceType.TOPIC, name)]).values()
-    if (policy := answer.result()["cleanup.policy"].value) != "compact":
+    if (policy := _settings_of(cluster, name)["cleanup.policy"]) != "compact":
         raise BylineError(
             f"{name} has cleanup.policy={policy}, so quiet authors' states would expire; "
             "set it to compact"
         )
 
 
+def _settings_of(cluster: Cluster, name: str) -> dict[str, str]:
+    (answer,) = cluster.admin.describe_configs([ConfigResource(ResourceType.TOPIC, name)]).values()
+    return {key: entry.value for key, entry in answer.result().items()}
+
+
 def ensure_posts_topic(cluster: Cluster, name: str, partitions: int) -> Topic:
-    if name in cluster.topics:
+    return ensure_topic(cluster, check_posts_name(cluster, name), partitions, {})
+
+
+def check_posts_name(cluster: Cluster, name: str) -> str:
+    if name in (*cluster.topics, cluster.truth):
         raise BylineError(f"{name} is one of byline's own topics; give --topic another")
-    return ensure_topic(cluster, name, partitions, {})
+    return check_name(name)
+
+
+def ensure_truth_topic(cluster: Cluster) -> Topic:
+    ensure_topic(cluster, cluster.truth, 1, _COMPACTED)
+    return _insist_on(cluster, cluster.truth, 1, {"cleanup.policy": "compact"})
+
+
+def ensure_models_topic(cluster: Cluster) -> Topic:
+    settings = _FOR_EVER | {"max.message.bytes": LARGEST_RECORD, "segment.bytes": 64 << 20}
+    return _insist_on(cluster, cluster.models, 2, settings)
+
+
+def _insist_on(
+    cluster: Cluster, name: str, partitions: int, settings: Mapping[str, object]
+) -> Topic:
+    """Another client may have made the topic first, with defaults under which it would expire."""
+    topic, found = ensure_topic(cluster, name, partitions, settings), _settings_of(cluster, name)
+    if wrong := {key: str(value) for key, value in settings.items() if found[key] != str(value)}:
+        log.warning("setting %s on %s", ", ".join(map("=".join, wrong.items())), name)
+        entries = [
+            ConfigEntry(key, value, incremental_operation=AlterConfigOpType.SET)
+            for key, value in wrong.items()
+        ]
+        resource = ConfigResource(ResourceType.TOPIC, name, incremental_configs=entries)
+        cluster.admin.incremental_alter_configs([resource])[resource].result()
+    if topic.partitions < partitions:
+        cluster.admin.create_partitions([NewPartitions(name, partitions)])[name].result()
+        return _await(cluster, name, partitions)
+    return topic
 
 
 def ensure_topic(
@@ -103,8 +150,12 @@ def ensure_topic(
     except KafkaException as error:
         if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
             raise BylineError(f"cannot create topic {name}: {reason(error)}") from error
+    return _await(cluster, name)
+
+
+def _await(cluster: Cluster, name: str, partitions: int = 1) -> Topic:
     deadline = time.monotonic() + PATIENCE
-    while not (topic := describe(cluster, name)):
+    while not ((topic := describe(cluster, name)) and topic.partitions >= partitions):
         if time.monotonic() > deadline:
             raise BylineError(f"topic {name} was created, but the brokers do not list it")
         time.sleep(0.05)

@@ -26,6 +26,7 @@ def reset(cluster: Cluster, confirm: Callable[[list[str]], None]) -> None:
     _delete(cluster.admin.delete_topics, [cluster.changelog])
     _delete(cluster.admin.delete_consumer_groups, [cluster.app])
     _delete(cluster.admin.delete_topics, [cluster.evidence, cluster.labels, cluster.dead_letters])
+    _delete(cluster.admin.delete_topics, [cluster.models])
     _delete(cluster.admin.delete_topics, [cluster.layout])
     deadline = time.monotonic() + PATIENCE
     while _remaining(cluster) and time.monotonic() < deadline:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from byline.arrays import Floats
-from byline.choices import Recipe, Weak
+from byline.choices import Weak
 from byline.evaluation.cells import COVERAGE, titles
 from byline.explain import explain
 from byline.model import Fit, Model
@@ -149,8 +149,7 @@ def _show_fit(fit: Fit, model: Model) -> None:
             "bold yellow",
         )
     if not fit.informative:
-        is_flat = model.card.recipe is Recipe.WINDOWS and fit.weak is Weak.NONE
-        result = ", so every author is given it" * is_flat
+        result = ", so every author is given it" * (attribute.name in model.flat)
         cause = f"The posts predict this no better than that guess{result}."
         say(f"{cause} More labelled authors may help.", "bold yellow")
 

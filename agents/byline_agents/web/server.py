@@ -1,46 +1,38 @@
-"""The routes. None lists authors: one can be looked up only by name."""
+"""A worker's routes. None lists authors: one can be looked up only by name."""
 
-import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
-import prometheus_client
 from aiohttp import web
 
 from byline import updates
 from byline.errors import BylineError
 from byline_agents.web.asking import UNKNOWN
+from byline_agents.web.door import Door
 from byline_agents.web.lookups import FORWARDED, Lookups
+from byline_agents.web.probes import probes
 from byline_agents.worker import metrics
 
-# aiohttp would log a malformed request's lines, which can hold an author or the token.
-_SILENT = logging.Logger("unheard", logging.CRITICAL)
+
+@dataclass
+class Desk:
+    """What answers at a worker's door. It has no lookups until the worker has a model."""
+
+    door: Door
+    lookups: Lookups | None = None
 
 
-def routes(lookups: Lookups) -> web.RouteTableDef:
-    table = web.RouteTableDef()
-
-    @table.get("/healthz")
-    async def alive(request: web.Request) -> web.Response:
-        return web.Response(text="alive\n")
-
-    @table.get("/readyz")
-    async def ready(request: web.Request) -> web.Response:
-        if lookups.is_ready:
-            return web.Response(text="ready\n")
-        return web.Response(text="not ready\n", status=503)
-
-    @table.get("/metrics")
-    async def measures(request: web.Request) -> web.Response:
-        metrics.READY.set(lookups.is_ready)
-        metrics.show_lag(lookups.app.lag)
-        headers = {"Content-Type": prometheus_client.CONTENT_TYPE_PLAIN_0_0_4}
-        return web.Response(body=prometheus_client.generate_latest(), headers=headers)
+def routes(desk: Desk) -> web.RouteTableDef:
+    table = probes(
+        lambda: bool(desk.lookups and desk.lookups.is_ready),
+        lambda: metrics.show_lag(desk.lookups.app.lag if desk.lookups else {}),
+    )
 
     @table.get(r"/authors/{author:[\s\S]+}")
     async def author(request: web.Request) -> web.Response:
-        lookups.door.admit(request)
+        desk.door.admit(request)
         try:
+            if not (lookups := desk.lookups):
+                raise BylineError("this worker is starting, or waits for a model; try again")
             found = await lookups.find(request.match_info["author"], request.headers.get(FORWARDED))
         except BylineError as error:
             return web.Response(text=str(error), status=503, headers={"Retry-After": "1"})
@@ -51,22 +43,3 @@ def routes(lookups: Lookups) -> web.RouteTableDef:
         return web.Response(body=body, content_type="application/json", headers=headers)
 
     return table
-
-
-@asynccontextmanager
-async def serving(lookups: Lookups) -> AsyncIterator[None]:
-    site, door = web.Application(), lookups.door
-    site.add_routes(routes(lookups))
-    runner = web.AppRunner(site, access_log=None, logger=_SILENT, shutdown_timeout=1)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, door.host, door.port).start()
-        except OSError as error:
-            raise BylineError(
-                f"cannot listen on port {door.port} of {door.host} ({error.strerror}); "
-                "check --port and --host"
-            ) from error
-        yield
-    finally:
-        await runner.cleanup()

@@ -2,9 +2,12 @@
 
 Its first record is the *charter*, which says what the stored states mean. A worker checks it
 before joining the group, so one with the wrong model stops without disturbing the others. *Notes*
-follow. Workers can write at the same moment, so each reads back, and the first record stands.
+follow; only where reading begins may be noted earlier, by a worker that waits for its first model.
+Workers can write at the same moment, so each reads back, and the first record stands.
 """
 
+import re
+from itertools import takewhile
 from typing import NamedTuple
 
 import msgspec
@@ -19,6 +22,7 @@ from byline_agents.kafka.sending import Sender
 from byline_agents.kafka.topics import AFRESH, Topic, describe
 
 VERSION = 1  # of the charter, the changelog and the state folder
+_EARLY = re.compile(rb'{"source":').match
 
 
 class Charter(Versioned, omit_defaults=True):
@@ -99,10 +103,14 @@ def require(cluster: Cluster) -> History:
     return _whole(cluster, history)
 
 
-def write(cluster: Cluster, record: Charter | Note) -> History:
+def append(cluster: Cluster, record: Charter | Note) -> None:
     sender = Sender(cluster, linger_ms=0)
     sender.send(cluster.layout, [(None, msgspec.json.encode(record))], partition=0)
     sender.flush()
+
+
+def write(cluster: Cluster, record: Charter | Note) -> History:
+    append(cluster, record)
     if not (history := _read(cluster)):
         raise BylineError(f"{cluster.layout} lost the record just written to it; try again")
     return history
@@ -130,11 +138,14 @@ def _deleted(cluster: Cluster) -> BylineError:
 
 def _read(cluster: Cluster) -> History | None:
     batches = read(cluster, cluster.layout, {0: OFFSET_BEGINNING})
-    if not (values := [record.value() or b"" for records in batches for record in records]):
+    values = [record.value() or b"" for records in batches for record in records]
+    if (first := len(list(takewhile(_EARLY, values)))) == len(values):
         return None
     try:
-        charter = decode_versioned(values[0], Charter, VERSION, f"application {cluster.app}")
-        return History(charter, [msgspec.json.decode(value, type=Note) for value in values[1:]])
+        charter = decode_versioned(
+            values.pop(first), Charter, VERSION, f"application {cluster.app}"
+        )
+        return History(charter, [msgspec.json.decode(value, type=Note) for value in values])
     except msgspec.DecodeError as error:
         raise BylineError(
             f"{cluster.layout} is not byline's ({error}); use another --app"

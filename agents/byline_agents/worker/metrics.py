@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 
 from faust.types import TP
-from prometheus_client import Counter, Gauge, Histogram, Info, disable_created_metrics
-
-disable_created_metrics()  # type: ignore[no-untyped-call]
+from prometheus_client import Counter, Gauge, Histogram, Info
 
 POSTS = Counter("byline_posts", "Posts weighed.")
 DEAD_LETTERS = Counter("byline_dead_letters", "Records that held no post.")
@@ -15,8 +13,8 @@ RESTORED = Counter("byline_restored_records", "Changelog records read, to recove
 COMMIT_TIME = Histogram("byline_commit_seconds", "Time to commit a batch to Kafka and the table.")
 RECOVERY_TIME = Gauge("byline_recovery_seconds", "Time that the last recovery took.")
 PARTITIONS = Gauge("byline_partitions", "Partitions of authors that are held.", ["role"])
-READY = Gauge("byline_ready", "1 once recovered, while in touch with Kafka.")
 MODEL = Info("byline_model", "The model in use.")
+REFUSED = Counter("byline_refused_models", "Models that were partial, corrupt or incompatible.")
 _LAG = Gauge("byline_lag_records", "Records yet to be read.", ["topic", "partition"])
 
 

@@ -1,13 +1,10 @@
 """Putting a worker together, running it, and taking it down."""
 
 import asyncio
-import gc
 import logging
-import signal
 import time
-from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -15,22 +12,23 @@ from pathlib import Path
 
 from confluent_kafka import KafkaException
 
-from byline.choices import Codec, Emit
-from byline.model import Model
+from byline.choices import Emit
 from byline.tally import Tally
 from byline_agents.kafka.cluster import Cluster, reason
 from byline_agents.kafka.topics import Topics, trim_evidence
 from byline_agents.runtime import BatchApp
 from byline_agents.web.door import Door
 from byline_agents.web.lookups import Lookups
-from byline_agents.web.server import serving
-from byline_agents.worker import agents, charter, metrics, start
+from byline_agents.web.probes import serving
+from byline_agents.web.server import Desk, routes
+from byline_agents.worker import agents, charter, start
 from byline_agents.worker.authors import Authors
 from byline_agents.worker.charter import Charter, Note
 from byline_agents.worker.folder import claimed
 from byline_agents.worker.lookout import Lookout
 from byline_agents.worker.outbox import Outbox
 from byline_agents.worker.replicas import Replicas
+from byline_agents.worker.supply import Follower, Supply
 
 log = logging.getLogger("byline")
 
@@ -42,9 +40,8 @@ _TRIM_INTERVAL = 60.0
 class Worker:
     cluster: Cluster
     topics: Topics
-    model: Model
+    models: Supply | Follower
     state_dir: Path
-    codec: Codec | None = None
     emit: Emit = Emit.CHANGES
     since: datetime | None = None
     standbys: int = 1
@@ -52,17 +49,28 @@ class Worker:
 
     async def run(self, stop: asyncio.Event) -> None:
         """Work until `stop` is set, or raise at the first failure."""
-        cluster, topics, layout = self.cluster, self.topics, self.model.layout(self.codec)
-        history = charter.agree(cluster, Charter.of(layout, topics.evidence, topics.changelog))
-        if (policy := self.model.card.policy) != history.policy:
-            charter.write(cluster, Note(policy=policy))  # for lookups that ask no worker
-        log.info("model %s: %s", self.model.name, layout)
-        metrics.MODEL.info({"model": self.model.name, "codec": layout.codec})
+        desk = Desk(self.door) if self.door else None
+        async with serving(desk.door, routes(desk)) if desk else nullcontext():
+            supply: Supply | Follower | None = self.models
+            if isinstance(supply, Follower):
+                start.reserve(self.cluster, self.topics.posts, self.since)
+                supply = await supply.first(stop)
+            if supply:
+                await self._work(supply, desk, stop)
 
-        async with AsyncExitStack() as stack:
+    async def _work(self, supply: Supply, desk: Desk | None, stop: asyncio.Event) -> None:
+        cluster, topics = self.cluster, self.topics
+        tally = Tally(supply.layout, self.emit, supply.model.card.policy)
+        history = charter.agree(
+            cluster, Charter.of(tally.layout, topics.evidence, topics.changelog)
+        )
+        if tally.policy != history.policy:
+            charter.append(cluster, Note(policy=tally.policy))  # for lookups that ask no worker
+
+        with ExitStack() as stack:
             folder = stack.enter_context(claimed(self.state_dir, cluster, topics.changelog))
             replicas = stack.enter_context(closing(Replicas(cluster, folder)))
-            authors = Authors(cluster, topics, replicas, Tally(layout, self.emit, policy))
+            authors = Authors(cluster, topics, replicas, tally)
             threads = stack.enter_context(ThreadPoolExecutor(3 * _CONCURRENCY))
             asyncio.get_running_loop().set_default_executor(threads)
             stack.callback(authors.interrupt)
@@ -71,16 +79,16 @@ class Worker:
             lookout = Lookout(cluster, topics, starts)
             url = str(self.door.url) if self.door else None
             app = BatchApp(cluster, authors, lookout, self.standbys, url)
-            weigh = partial(agents.weigh, model=self.model, outbox=Outbox(cluster, topics))
+            weigh = partial(agents.weigh, supply=supply, outbox=Outbox(cluster, topics))
             app.add_agent("weigh", topics.posts.name, weigh, _CONCURRENCY)
-            tally = partial(agents.tally, authors=authors)
-            app.add_agent("tally", topics.evidence.name, tally, _CONCURRENCY)
+            fold = partial(agents.tally, authors=authors)
+            app.add_agent("tally", topics.evidence.name, fold, _CONCURRENCY)
 
-            if self.door:
-                lookups = Lookups(app, authors, topics.evidence, self.door, lookout)
-                await stack.enter_async_context(serving(lookups))
+            if desk:
+                desk.lookups = Lookups(app, authors, topics.evidence, desk.door, lookout)
+                stack.callback(setattr, desk, "lookups", None)
             chores = authors.stand_by(), self._keep_trimming(app), _keep_sweeping(replicas)
-            await app.run(stop, lookout.keep_watch(), *chores)
+            await app.run(stop, supply.keep_current(tally), lookout.keep_watch(), *chores)
             replicas.sweep()
 
     async def _keep_trimming(self, app: BatchApp) -> None:
@@ -98,17 +106,3 @@ async def _keep_sweeping(replicas: Replicas) -> None:
         started = time.monotonic()
         await asyncio.to_thread(replicas.sweep)
         await asyncio.sleep(2 + 9 * (time.monotonic() - started))
-
-
-def run_until_signal(job: Callable[[asyncio.Event], Awaitable[None]]) -> None:
-    """Run a job, with an event that Ctrl-C, SIGTERM or SIGHUP sets."""
-
-    async def main() -> None:
-        stop = asyncio.Event()
-        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(ending, stop.set)
-        await job(stop)
-
-    # Imports leave a great many objects, which the collector would walk again and again.
-    gc.freeze()
-    asyncio.run(main())

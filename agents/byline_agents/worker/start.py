@@ -35,23 +35,35 @@ def parse_start(text: str) -> datetime | None:
     return moment if moment.timestamp() > 0 else None
 
 
+def reserve(cluster: Cluster, posts: Topic, since: datetime | None) -> None:
+    """Note the start before waiting for a model, so that posts which come meanwhile count."""
+    if history := charter.find(cluster):
+        _note(cluster, posts, history, since)
+    elif since:
+        source = Source(posts.name, posts.id, _offsets(cluster, posts, since))
+        charter.append(cluster, Note(source=source))
+
+
 def settle(
     cluster: Cluster, posts: Topic, history: History, since: datetime | None
 ) -> dict[TP, int]:
-    """The offsets before which posts are not this application's.
-
-    `since` counts only for a topic whose name is new to it. One made anew is read whole.
-    """
-    if not any(source.id == posts.id for source in history.sources):
-        names = [source.name for source in history.sources]
-        is_new = posts.name not in names and bool(names or history.charter.notes_sources)
-        starts = _offsets(cluster, posts, since) if since and is_new else []
-        history = charter.write(cluster, Note(source=Source(posts.name, posts.id, starts)))
+    """The offsets before which posts are not this application's."""
+    history = _note(cluster, posts, history, since)
     first = next(source for source in history.sources if source.id == posts.id)
     if since or first.starts:
         where = f"offsets {first.starts}" if first.starts else "its earliest post"
         log.info("%s counts from %s, as settled when it was first read", posts.name, where)
     return {TP(posts.name, number): offset for number, offset in enumerate(first.starts)}
+
+
+def _note(cluster: Cluster, posts: Topic, history: History, since: datetime | None) -> History:
+    """`since` counts only for a topic whose name is new. One made anew is read whole."""
+    if any(source.id == posts.id for source in history.sources):
+        return history
+    names = [source.name for source in history.sources]
+    is_new = posts.name not in names and bool(names or history.charter.notes_sources)
+    starts = _offsets(cluster, posts, since) if since and is_new else []
+    return charter.write(cluster, Note(source=Source(posts.name, posts.id, starts)))
 
 
 def _offsets(cluster: Cluster, posts: Topic, since: datetime) -> list[int]:

@@ -104,15 +104,20 @@ def of_model(
             )
 
     sample = gather(batches, set().union(*truth.values()) - trained, bounded=False)
-    studies = []
-    for fit in model.card.fits:
-        if labels := truth.get(fit.attribute.name, {}):
-            answers = _answers(fit.attribute, labels, sample.names)
-            part = _part(
-                model, fit, sample.take(np.flatnonzero(~np.isnan(answers)[sample.authors]))
-            )
-            studies.append(Study(fit.attribute, answers, [part], len(labels.keys() & trained)))
-    return studies
+    return [
+        of_sample(sample, labels, model, fit, len(labels.keys() & trained))
+        for fit in model.card.fits
+        if (labels := truth.get(fit.attribute.name, {}))
+    ]
+
+
+def of_sample(
+    sample: Sample, labels: Mapping[str, str], model: Model, fit: Fit, left_out: int = 0
+) -> Study:
+    """Study one of a model's attributes, on those of a sample's authors who have its labels."""
+    answers = _answers(fit.attribute, labels, sample.names)
+    part = _part(model, fit, sample.take(np.flatnonzero(~np.isnan(answers)[sample.authors])))
+    return Study(fit.attribute, answers, [part], left_out)
 
 
 def of_recipe(

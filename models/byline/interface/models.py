@@ -97,6 +97,21 @@ def evaluate(
         return question.answer(Intake().batches(posts), partial(truth_in, labels), page)
 
 
+def suggest(
+    posts: AnyPosts,
+    labels: AnyLabels | None = None,
+    attributes: str | Sequence[str] = (),
+    *,
+    count: int = 10,
+) -> list[str]:
+    """The unlabelled authors who are most worth labelling next, the best first."""
+    from byline.training.few import suggest as suggesting
+
+    read = partial(truth_in, labels) if labels is not None else None
+    truth = suggesting.truth_for(read, _listed(attributes))
+    return suggesting.suggest(Intake().batches(posts), truth, count)
+
+
 def _listed(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 

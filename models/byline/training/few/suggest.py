@@ -5,13 +5,12 @@ remove the most doubt about all the others, given the labelled and the earlier p
 a typical author of a kind that has no label yet, over an odd one that is merely hard to place.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from byline.arrays import Flags, Floats, offsets_of
+from byline.arrays import Flags, Floats
 from byline.choices import Kind, Recipe
 from byline.errors import BylineError
 from byline.posts.batch import Batch
@@ -20,20 +19,22 @@ from byline.training.few.usage import MOST_AUTHORS, Usage, spread
 from byline.training.gathering import gather
 from byline.training.kinds import kind_of
 from byline.training.train import corpus_of
-from byline.truth import Truth
+from byline.truth import Truth, with_groups
 from byline.weak.base import Known
 
 MOST = 500  # suggestions at a time
-_AXES, _NOISE = 1 / 3, 0.5  # beside the likeness of two authors' whole wording
+_NOISE = 0.5  # in a label, beside an author's likeness of 2 to themselves
 _SETTLED = 0.25  # the weight of an author whose class is plain; a doubtful one has 1 more
 
 
-class Suggestion(NamedTuple):
-    author: str
-    posts: int  # at least so many were read
+def truth_for(
+    read: Callable[[Sequence[str], Sequence[str]], Truth] | None, attributes: Sequence[str]
+) -> Truth:
+    """The labels so far, of which there may be none."""
+    return with_groups(read, attributes, None)[0] if read else {name: {} for name in attributes}
 
 
-def suggest(batches: Iterable[Batch], truth: Truth, count: int) -> list[Suggestion]:
+def suggest(batches: Iterable[Batch], truth: Truth, count: int) -> list[str]:
     """The best first. An author with a label for any attribute counts as labelled."""
     if not 1 <= count <= MOST:
         raise BylineError(f"ask for 1 to {MOST} authors, not {count:,}")
@@ -52,8 +53,7 @@ def suggest(batches: Iterable[Batch], truth: Truth, count: int) -> list[Suggesti
         doubts = [_doubt(spectral, names, name, labels) for name, labels in truth.items()]
         weights = _SETTLED + np.max([np.zeros(len(names)), *doubts], axis=0)
         picks = _picks(spectral, labelled[usage.authors], weights, count)
-    posts = sample.ranks[offsets_of(np.bincount(sample.authors))[1:] - 1][usage.authors] + 1
-    return [Suggestion(names[pick], int(posts[pick])) for pick in picks]
+    return [names[pick] for pick in picks]
 
 
 def _doubt(spectral: Spectral, authors: list[str], name: str, labels: Mapping[str, str]) -> Floats:
@@ -73,7 +73,8 @@ def _picks(spectral: Spectral, labelled: Flags, weights: Floats, count: int) -> 
     """Greedily lessen the weighted variance of a Gaussian process over the authors."""
     kernel, trust = spectral.ridge.kernel, spectral.usage.trust
     sizes, noise = np.sqrt(np.maximum(kernel.diagonal(), 1e-9)), _NOISE / trust
-    unsure = kernel / sizes / sizes[:, None] + _AXES * spectral.places @ spectral.places.T
+    # Were likeness on the axes linear, one end would speak for the other, and go unlabelled.
+    unsure = kernel / sizes / sizes[:, None] + np.exp(2 * spectral.places @ spectral.places.T - 2)
     seen = unsure[labelled]
     unsure -= seen.T @ np.linalg.solve(seen[:, labelled] + np.diag(noise[labelled]), seen)
     free, picks = ~labelled, list[int]()

@@ -1,0 +1,1 @@
+"""The models topic, from which workers take their model."""

@@ -1,0 +1,1 @@
+"""The trainer service: posts and known labels in, models out."""
