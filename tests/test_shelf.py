@@ -6,20 +6,19 @@ import sys
 from dataclasses import replace
 
 import msgspec
-import numpy as np
 import pytest
 from confluent_kafka.admin import ConfigResource
 
 from byline import model_file
 from byline.choices import Codec
 from byline.errors import BylineError
-from byline.text.vocabulary import Vocabulary
 from byline_agents.kafka.topics import describe, ensure_models_topic, ensure_topic
 from byline_agents.shelf import records
 from byline_agents.shelf.records import MANIFESTS, PARTS
 from byline_agents.shelf.shelf import KEPT, Shelf
 from tests.support.application import EVERY, by_author, byline, replayed, wait_until
 from tests.support.synthetic import few_of, write_few, write_posts
+from tests.support.variants import variant
 
 DIES_MID_PUBLISH = """
 import os
@@ -36,17 +35,6 @@ def send(self, topic, parts, whole=Sender.send, **options):
 records.PART, Sender.send = 1000, send
 main()
 """
-
-
-def variant(model, factor=1.0, padding=0, policy=None, **changes):
-    """Another model, with scaled weights, n-grams that no post has, or a changed fit."""
-    random, scorer = np.random.default_rng(0), model.scorer
-    ngrams = np.append(scorer.vocabulary.ngrams, random.integers(1, 2**64, padding, np.uint64))
-    weights = np.vstack([scorer.weights * factor, random.normal(size=(padding, 1))])
-    scorer = replace(scorer, vocabulary=Vocabulary(ngrams), weights=weights.astype(np.float32))
-    fits = [msgspec.structs.replace(model.card.fits[0], **changes)]
-    changed = replace(model, scorer=scorer, card=msgspec.structs.replace(model.card, fits=fits))
-    return model_file.named(changed.amended(policy, None))
 
 
 def push(app, model):

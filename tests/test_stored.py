@@ -6,8 +6,11 @@ updates are those that should follow, once `later.jsonl` has been published too.
 `archive` is a state folder in which that file has been replayed, with `archive.csv` as the result.
 
 `stored/v2` has models of format 2, the updates that each gives `later.jsonl`, and one's layout.
+
+`stored/v3` has a model of format 3 from six labels, its updates for that file, and its manifest.
 """
 
+import hashlib
 import json
 import re
 import shutil
@@ -20,14 +23,15 @@ from byline import model_file
 from byline.choices import Codec
 from byline.explain import explain
 from byline.state.layout import Layout, Policy
-from byline_agents.kafka.topics import ensure_topics
+from byline_agents.kafka.topics import ensure_models_topic, ensure_topics
+from byline_agents.shelf.shelf import Shelf
 from byline_agents.worker import wire
 from byline_agents.worker.charter import Note, Source
 from byline_agents.worker.replica import ERASED, Replica
 from tests.support.application import EVERY, by_author, byline, replayed
 
 V1 = Path(__file__).parent / "stored" / "v1"
-V2 = V1.with_name("v2")
+V2, V3 = V1.with_name("v2"), V1.with_name("v3")
 
 
 def test_a_model_opens_with_the_same_ngrams():
@@ -44,10 +48,19 @@ def test_a_model_of_format_1_can_be_inspected_and_reported_on(rich, tmp_path):
     assert "Weights met in the stream" in (tmp_path / "page").read_text()
 
 
-@pytest.mark.parametrize("name", ["rich", "paper"])
-def test_a_model_of_format_2_gives_the_same_updates(name):
-    updates = replayed(V2 / f"{name}.byline", V2 / "later.jsonl", *EVERY)
-    assert updates == by_author((V2 / f"{name}.jsonl").read_text().splitlines())
+@pytest.mark.parametrize(
+    "name", [V2 / "rich", V2 / "paper", V3 / "few"], ids=lambda path: path.name
+)
+def test_a_model_of_format_2_or_3_gives_the_same_updates(name):
+    updates = replayed(name.with_suffix(".byline"), V2 / "later.jsonl", *EVERY)
+    assert updates == by_author(name.with_suffix(".jsonl").read_text().splitlines())
+
+
+def test_a_models_topic_of_format_1_gives_its_model(app):
+    saved, topic = (V3 / "few.byline").read_bytes(), ensure_models_topic(app.cluster).name
+    app.write(topic, (f"{hashlib.sha256(saved).hexdigest()}/0", saved), partition=1)
+    app.write(topic, (None, (V3 / "manifest.json").read_bytes()), partition=0)
+    assert Shelf(app.cluster).current().name == model_file.loads(saved).name
 
 
 def test_a_layout_of_many_classes_and_a_number_keeps_its_form():
