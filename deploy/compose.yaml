@@ -1,5 +1,43 @@
-# One Kafka node and any number of workers, on one machine. See docs/deployment.md.
+# One Kafka node, a trainer and any number of workers, on one machine. See docs/deployment.md.
 name: byline
+
+x-environment: &environment
+  BYLINE_BROKER: kafka:19092
+  # Each worker then advertises its container's host name, which the others can resolve.
+  BYLINE_HOST: 0.0.0.0
+  BYLINE_PORT: "8080"
+
+x-byline: &byline
+  build:
+    context: ..
+    dockerfile: deploy/Dockerfile
+  restart: unless-stopped
+  depends_on:
+    kafka:
+      condition: service_healthy
+  ports:
+    # Docker picks a free port for each container.
+    - 127.0.0.1::8080
+  tmpfs: [/tmp]
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  # Not /readyz: a worker is unready until its first model, which `up --wait` must not wait for.
+  healthcheck:
+    test:
+      - CMD
+      - python
+      - -c
+      - |
+        from http.client import HTTPConnection
+        service = HTTPConnection("127.0.0.1:8080")
+        service.request("GET", "/healthz")
+        raise SystemExit(service.getresponse().status != 200)
+    interval: 10s
+    timeout: 5s
+    start_period: 3m
+  # Either command takes up to 20 seconds to stop.
+  stop_grace_period: 30s
 
 services:
   kafka:
@@ -33,55 +71,27 @@ services:
     stop_grace_period: 30s
 
   worker:
-    build:
-      context: ..
-      dockerfile: deploy/Dockerfile
-    command: [worker, --model, /model.byline]
-    restart: unless-stopped
-    depends_on:
-      kafka:
-        condition: service_healthy
+    <<: *byline
+    command: [worker]
     environment:
-      BYLINE_BROKER: kafka:19092
+      <<: *environment
       BYLINE_STATE_DIR: /var/lib/byline/state
-      # Each worker then advertises its container's host name, which the others can resolve.
-      BYLINE_HOST: 0.0.0.0
-      BYLINE_PORT: "8080"
       # Passed on from your shell. Without it, lookups are refused.
       BYLINE_TOKEN:
-    ports:
-      # Docker picks a free port for each worker.
-      - 127.0.0.1::8080
     volumes:
       # With no name, each worker gets a volume of its own.
       - type: volume
         target: /var/lib/byline
-      - type: bind
-        source: ${BYLINE_MODEL:?set it to the absolute path of a model file}
-        target: /model.byline
-        read_only: true
-        bind:
-          create_host_path: false
-    tmpfs: [/tmp]
-    read_only: true
-    cap_drop: [ALL]
-    security_opt: ["no-new-privileges:true"]
     mem_limit: 1g
-    healthcheck:
-      test:
-        - CMD
-        - python
-        - -c
-        - |
-          from http.client import HTTPConnection
-          worker = HTTPConnection("127.0.0.1:8080")
-          worker.request("GET", "/readyz")
-          raise SystemExit(worker.getresponse().status != 200)
-      interval: 10s
-      timeout: 5s
-      start_period: 5m
-    # A worker takes up to 20 seconds to stop.
-    stop_grace_period: 30s
+
+  trainer:
+    <<: *byline
+    command: [trainer]
+    environment:
+      <<: *environment
+      # Passed on from your shell. The first model needs it if the labels have several columns.
+      BYLINE_ATTRIBUTE:
+    mem_limit: 3g
 
 volumes:
   kafka:

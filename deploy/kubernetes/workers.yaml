@@ -46,8 +46,8 @@ spec:
               app.kubernetes.io/name: byline
       containers:
         - name: worker
-          image: byline-with-model
-          args: [worker, --model, /model.byline]
+          image: byline
+          args: [worker]
           env:
             - name: POD
               valueFrom:
@@ -77,7 +77,7 @@ spec:
           ports:
             - name: http
               containerPort: 8080
-          # /healthz answers during recovery, so a long one is never cut short.
+          # /healthz answers during recovery and before the first model, so neither is cut short.
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 5
