@@ -30,8 +30,8 @@ class Found(NamedTuple):
 class Shelf:
     """The topic as it stood when this was made. The current model is the newest that is usable.
 
-    A worker gives the codecs that it takes. Else they are the application's, and those of the
-    models there already, for which its workers may have a `--codec`.
+    `codecs` are those that a model may have beside the application's. Only a worker knows whether
+    it has a `--codec`; for others, the oldest model stands for what the workers take.
     """
 
     def __init__(self, cluster: Cluster, codecs: set[Codec] | None = None) -> None:
@@ -50,8 +50,8 @@ class Shelf:
         self.entries = sorted(entries.values(), key=lambda each: -each.offset)  # the newest first
         history = charter.find(cluster)
         self.layout: Layout | None = history.charter.layout if history else None
-        oldest = {each.manifest.layout.codec for each in self.entries[-1:]}
-        self._codecs = oldest if codecs is None else codecs
+        usual = {self.entries[-1].manifest.layout.codec} if self.entries else set(Codec)
+        self._codecs = usual if codecs is None else codecs
 
     def usable(self, held: Model | None = None) -> Iterator[Found]:
         """The newest first. Those that are passed over join `refused`. `held` is not read again."""

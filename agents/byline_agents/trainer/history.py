@@ -18,11 +18,15 @@ from byline_agents.kafka.reading import OffsetError, read
 from byline_agents.kafka.topics import describe
 
 
+class NothingYetError(BylineError):
+    """There are no posts or no labels, which a service waits for."""
+
+
 def history(cluster: Cluster, name: str, archives: Sequence[Path]) -> Iterator[Posts]:
     """Batches, which may be empty. Partitions come in turn, so the same posts give one model."""
     ends = group.ends(cluster, topic) if (topic := describe(cluster, name)) else {}
     if not (archives or any(ends.values())):
-        raise BylineError(f"{name} has no posts; publish some, name archives, or check --topic")
+        raise NothingYetError(f"{name} has no posts; publish some, name archives, or check --topic")
     repeats = Repeats()
     if archives:
         yield from map(repeats.without, reader := Reader(archives))

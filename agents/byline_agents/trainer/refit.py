@@ -24,7 +24,7 @@ from byline_agents.kafka.topics import AFRESH
 from byline_agents.kafka.truth import Known, read_known
 from byline_agents.shelf.shelf import Shelf
 from byline_agents.trainer import metrics
-from byline_agents.trainer.history import history
+from byline_agents.trainer.history import NothingYetError, history
 
 log = logging.getLogger("byline")
 
@@ -81,7 +81,7 @@ class Refit:
                 "%d bad labels are left out; the first: %s", len(known.faults), known.faults[0]
             )
         if not known.facts:
-            raise BylineError(
+            raise NothingYetError(
                 f"{self.cluster.truth} has no labels; `byline publish --labels` adds some"
             )
         if len(known.facts) > MOST_LABELLED:

@@ -14,6 +14,7 @@ from byline_agents.kafka.cluster import reason
 from byline_agents.kafka.group import Revision, revision
 from byline_agents.kafka.topics import ensure_truth_topic
 from byline_agents.trainer import metrics
+from byline_agents.trainer.history import NothingYetError
 from byline_agents.trainer.refit import Refit
 from byline_agents.web.door import Door
 from byline_agents.web.probes import probes, serving
@@ -46,7 +47,6 @@ class Trainer:
         routes = probes(lambda: time.monotonic() - self._heard < _SILENCE)
         async with serving(self._door, routes) if self._door else nullcontext():
             await asyncio.to_thread(ensure_truth_topic, self._refit.cluster)
-            await self._look()
             watch = asyncio.create_task(self._keep_looking())
             try:
                 await (self._keep_fitting(self._every, stop) if self._every else self._fit(stop))
@@ -59,10 +59,14 @@ class Trainer:
     async def _keep_fitting(self, every: float, stop: asyncio.Event) -> None:
         retry = _FIRST_RETRY
         while not stop.is_set():
+            await self._look()
             used = self._inputs
             try:
                 await self._fit(stop)
                 delay, retry = every, _FIRST_RETRY
+            except NothingYetError as error:
+                log.info("waiting: %s", error)
+                delay = every
             except (BylineError, OSError, KafkaException) as error:
                 cause = reason(error) if isinstance(error, KafkaException) else explained(error)
                 log.error("cannot fit: %s", cause)
@@ -93,8 +97,8 @@ class Trainer:
 
     async def _keep_looking(self) -> None:
         while True:
-            await asyncio.sleep(_INTERVAL)
             await self._look()
+            await asyncio.sleep(_INTERVAL)
 
     async def _look(self) -> None:
         cluster = self._refit.cluster
