@@ -136,7 +136,7 @@ def test_a_kind_can_be_overridden_and_a_lone_class_is_left_out(rich, tmp_path):
     )
     said = byline(*command).stdout
     assert "level: 3 classes, of 89 authors" in said
-    assert "Left out, with a single author or group each: 7." in said
+    assert "Left out: '7'. A class needs two" in said
     assert "level: a number (90 authors)" in byline(*command, "--kind", "LEVEL=number").stdout
     for kind, message in (
         ("number", "NAME=classes"),

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import byline
-from byline.evaluation.contest import contest, judges_among
+from byline.evaluation.contest import contest
+from byline.evaluation.judges import panel_among
 from byline.training.gathering import gather
+from byline.training.plan import Plan
 from tests.support.synthetic import batch_of, few_of, make_posts
 
 POSTS, LABELS = make_posts("known", 100, 4000), few_of(100)
@@ -15,6 +17,10 @@ SWAPPED = {author: "cat" if pet == "dog" else "dog" for author, pet in LABELS.it
 
 def model_of(labels, count, posts=POSTS):
     return byline.train(posts, dict(list(labels.items())[:count]), "pet", weak="none")
+
+
+def judges_among(authors, truth, groups, holder):
+    return panel_among(authors, truth, Plan(groups=groups), holder).judges
 
 
 def verdict(challenger, holder, count=100):
@@ -49,21 +55,41 @@ def test_a_worse_model_loses_and_an_equal_or_better_one_wins(good):
     assert [verdict(*pair).passed for pair in pairs] == [False, True, True]
 
 
+def test_no_class_loses_the_authors_that_it_needs():
+    first = sorted(judges_among(SAMPLE.names, {"pet": LABELS}, {}, None))
+    truth = {
+        "pet": LABELS | dict.fromkeys(first[:3], "fish"),
+        "home": {first[3]: "n", first[4]: "s"},
+    }
+    judges = judges_among(SAMPLE.names, truth, {}, None)
+    assert (len(judges), len(judges & {*first[:3]}), judges & {*first[3:5]}) == (20, 1, set())
+
+
+def test_a_group_too_large_for_the_panel_judges_all_the_same():
+    groups = {f"known-{n}": f"site-{n // 25}" for n in range(100)}
+    assert len(judges_among(SAMPLE.names, {"pet": LABELS}, groups, None)) == 25
+
+
+def test_those_whom_a_weak_method_read_do_not_judge_it_but_are_kept_for_the_next():
+    weak = byline.train(POSTS, few_of(10), "pet")
+    held_out, judges = panel_among(SAMPLE.names, {"pet": LABELS}, Plan(), weak)
+    assert (len(held_out), judges) == (20, set())
+
+
 def test_the_test_is_waived_only_for_few_labels(good):
     bad = model_of(SWAPPED, 40)
-    assert verdict(bad, good, 49) == (
-        True,
-        "pet has 49 labelled authors, under 50, so its test is waived",
-    )
+    reason = "pet has 49 labelled authors, under 50, so its test is waived"
+    assert verdict(bad, model_of(LABELS, 45), 49) == (True, reason, True)
     assert verdict(good, model_of(LABELS, 45), 52).passed
-    passed, reason = verdict(good, good, 65)
-    assert (passed, "only 5 labelled authors" in reason) == (False, True)
+    for count, lack in [(40, "40 labelled authors, under 50"), (65, "5 authors to spare")]:
+        passed, reason, _ = verdict(bad, good, count)
+        assert (passed, lack in reason, "learnt from 60" in reason) == (False, True, True)
 
 
 def test_a_model_that_has_learnt_nothing_never_wins(good):
     flat = model_of(LABELS, 20, make_posts("known", 100, 4000, signal=0))
     for holder in (None, good):
-        assert verdict(flat, holder, 20) == (
+        assert verdict(flat, holder, 20)[:2] == (
             False,
             "it would give every author the same pet; label more",
         )

@@ -17,7 +17,8 @@ from byline.state.layout import PLAIN, Attribute, Layout, Prior
 from byline.training.few.ridge import Ridge
 from byline.training.few.usage import Usage
 from byline.training.gathering import gather
-from byline.training.train import corpus_of
+from byline.training.plan import Plan
+from byline.training.train import corpus_of, train
 from byline.truth import read_truth
 from byline.updates import labels_of
 from tests.support.application import byline as command
@@ -70,6 +71,19 @@ def test_train_picks_a_method_and_says_so_unless_told_not_to(tmp_path):
     assert accuracy(byline.load(tmp_path / "m"), NEW) > 0.95
     assert "spectral" in command("inspect", tmp_path / "m").stdout
     assert "unlabelled" not in command(*arguments, "--weak", "none").stdout
+    write_few(labels, few_of(6) | {"known-8": "dgo"})
+    shown = command(*arguments, "--min-probability", 0.95).stdout
+    assert "Only one author is 'dgo'" in shown
+    assert "pet will stay empty" in shown
+
+
+@pytest.mark.parametrize(("count", "method"), [(6, "auto"), (6, "em"), (60, "none")])
+def test_a_settled_class_that_has_no_author_is_never_given(count, method):
+    layout = Layout((Attribute("pet", ("cat", "dgo", "dog")),), Codec.COMPACT, (16.0,))
+    model = train([batch_of(POSTS)], {"pet": few_of(count)}, Plan(weak=Weak(method), layout=layout))
+    labeller = byline.Labeller(model, emit="every")
+    assert {update.labels["pet"].label for update in labeller.update(NEW)} == {"cat", "dog"}
+    assert model.layout() == layout
 
 
 def test_one_label_of_each_class_is_enough():

@@ -121,10 +121,11 @@ def test_bad_models_are_refused_with_the_reason_and_the_old_one_goes_on(
     assert app.updates() == replayed(model_path, stream_file)
 
 
-def test_a_trainer_killed_mid_publish_changes_nothing(app, model, training_files, tmp_path):
-    push(app, model)
-    worker = app.worker(None).ready()
-    app.publish(training_files[0], "--labels", write_few(tmp_path / "few.csv", few_of(10)))
+def test_a_trainer_killed_mid_publish_changes_nothing(app, training_files, tmp_path):
+    app.publish(training_files[0], "--labels", write_few(tmp_path / "few.csv", few_of(6)))
+    app.train_once()
+    model, worker = Shelf(app.cluster).current(), app.worker(None).ready()
+    app.publish("--labels", write_few(tmp_path / "few.csv", few_of(10)))
     doomed = app.trainer(command=[sys.executable, "-c", DIES_MID_PUBLISH])
     assert doomed.process.wait(200) == -signal.SIGKILL, doomed.log
     assert app.ends(app.cluster.models)[app.cluster.models, PARTS] == 1 + 3
@@ -135,6 +136,23 @@ def test_a_trainer_killed_mid_publish_changes_nothing(app, model, training_files
     wait_until(lambda: worker.model() == newer.name != model.name)
     assert newer.layout() == model.layout()
     assert "refused" not in worker.log
+
+    app.models("rollback")
+    app.publish(write_posts(tmp_path / "more", [{"author": "known-1", "text": "purr"}]))
+    assert "no label has changed since the rollback" in app.train_once()
+    app.publish("--labels", write_few(tmp_path / "few.csv", few_of(12)))
+    assert "published model" in app.train_once()
+
+
+def test_a_waiting_worker_and_a_trainer_outlast_a_reset(app, training_files, tmp_path):
+    app.publish(training_files[0], "--labels", write_few(tmp_path / "few.csv", few_of(6)))
+    (worker := app.worker(None)).says("waiting for a model")
+    app.run("reset", "--yes")
+    trainer = app.trainer()
+    app.drain(worker.ready())
+    worker.stop()
+    app.run("reset", "--yes")
+    trainer.says("it is the first", times=2)
 
 
 def test_a_new_model_brings_its_policy_but_takes_the_applications_limit(app, model, tmp_path):

@@ -23,10 +23,10 @@ from byline import model_file
 from byline.choices import Codec
 from byline.explain import explain
 from byline.state.layout import Layout, Policy
+from byline_agents.kafka.charter import Note, Source
 from byline_agents.kafka.topics import ensure_models_topic, ensure_topics
 from byline_agents.shelf.shelf import Shelf
 from byline_agents.worker import wire
-from byline_agents.worker.charter import Note, Source
 from byline_agents.worker.replica import ERASED, Replica
 from tests.support.application import EVERY, by_author, byline, replayed
 

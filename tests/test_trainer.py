@@ -34,9 +34,9 @@ def test_labels_are_added_changed_and_retracted(app, tmp_path):
     assert on_topic(app) == {"ann": {"pet": "cat", "home": "north"}, "bo": {"pet": "dog"}}
     assert "0 of 3 authors changed" in app.publish("--labels", path).stderr
     path.write_text("author,PET,note\nann,,x\nbo,,y\ndi,cat,z\n")
-    assert "2 labels were retracted" in app.publish("--labels", path, "--attribute", "pet").stderr
+    assert "2 labels retracted" in app.publish("--labels", path, "--attribute", "pet").stderr
     assert on_topic(app) == {"ann": {"home": "north"}, "bo": None, "di": {"pet": "cat"}}
-    assert "retracted the labels of 'di'" in app.run("forget", "di", check=False).stderr
+    assert "retracted the labels of 'di'" in app.run("forget", "di").stderr
     assert on_topic(app)["di"] is None
 
     path.write_text("author,pet\nann,cat\nann,dog\n")
@@ -144,11 +144,11 @@ def test_it_keeps_the_layout_of_a_pushed_model_and_writes_no_file(app, rich, tmp
     app.models("push", rich.model)
     app.publish("--labels", rich.all_labels)
     label(app, {"known-1": "east", "known-4": "east"}, "home")
-    assert "labelled authors that" in app.train_once(rich.known)
+    assert "authors to spare that" in app.train_once(rich.known)
     (empty := tmp_path / "empty").mkdir()
     variables = os.environ | {"TMPDIR": str(empty), "HOME": str(empty)}
     said = app.train_once(rich.known, rich.new, cwd=empty, env=variables)
-    assert "has no class 'east'" in said
+    assert "Left out: 'east'" in said
     assert all(f"error in {name} is" in said for name in ("pet", "home", "born"))
     assert not any(empty.iterdir())
     assert Shelf(app.cluster).current().layout() == byline.load(rich.model).layout()
@@ -159,6 +159,7 @@ def test_it_keeps_the_layout_of_a_pushed_model_and_writes_no_file(app, rich, tmp
 def test_with_several_attributes_it_asks_which(app, rich, tmp_path):
     app.publish(rich.known, "--labels", rich.labels)
     assert "has pet, home, born; name those" in app.train_once(check=False)
+    assert "needs labels for age" in app.train_once("--attribute", "age", check=False)
     assert "published model" in app.train_once("--attribute", "Home", "--codec", "exact")
     assert str(Shelf(app.cluster).current().layout()) == "Home (north/south/west), exact codec"
 

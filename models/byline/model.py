@@ -76,6 +76,7 @@ class Model:
     card: Card = field(repr=False)
     scorer: Scorer = field(repr=False)
     trained_on: Hashes = field(repr=False)  # of authors, so that an evaluation can leave them out
+    also_read: Hashes = field(repr=False)  # the unlabelled authors that it learnt from
     name: str = ""  # the start of its file's checksum; empty until it has a file
 
     @property

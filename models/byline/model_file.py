@@ -39,14 +39,17 @@ class _Body(msgspec.Struct):
     weights: bytearray
     trained_on: bytearray
     style: Style = Style()
+    also_read: bytearray = bytearray()
 
 
 def dumps(model: Model) -> bytes:
     scorer = model.scorer
-    arrays = *scorer.alphabet, scorer.vocabulary.ngrams, scorer.weights, model.trained_on
-    table, pool, ngrams, weights, trained_on = (bytearray(array.tobytes()) for array in arrays)
+    arrays = *scorer.alphabet, scorer.vocabulary.ngrams, scorer.weights
+    table, pool, ngrams, weights, trained_on, also_read = (
+        bytearray(array.tobytes()) for array in (*arrays, model.trained_on, model.also_read)
+    )
     card = msgspec.to_builtins(model.card)
-    body = _Body(card, table, pool, ngrams, weights, trained_on, scorer.style)
+    body = _Body(card, table, pool, ngrams, weights, trained_on, scorer.style, also_read)
     packed = zstd.compress(msgspec.msgpack.encode(body))
     return _HEAD.pack(_MAGIC, VERSION, _checksum(VERSION, packed)) + packed
 
@@ -132,7 +135,10 @@ def _build(card: Card, body: _Body, name: str) -> Model:
     if not np.isfinite(weights).all():
         raise ValueError("a weight is not a number")
     scorer = Scorer(alphabet, body.style, Vocabulary(ngrams), weights)
-    return Model(card, scorer, np.frombuffer(body.trained_on, "<u8"), name)
+    trained_on, also_read = (
+        np.frombuffer(part, "<u8") for part in (body.trained_on, body.also_read)
+    )
+    return Model(card, scorer, trained_on, also_read, name)
 
 
 def _is_sound(fit: Fit) -> bool:

@@ -48,6 +48,7 @@ def publish(
     from byline_agents.kafka.publish import publish
     from byline_agents.kafka.topics import ensure_posts_topic
     from byline_agents.terminal import progress
+    from byline_agents.terminal.reports import printable
 
     if not (sources or labels):
         raise typer.BadParameter("give POSTS, --labels or both")
@@ -60,8 +61,8 @@ def publish(
         if rows:
             changed, retracted = truth.amend(cluster, rows)
             progress.say(
-                f"The labels of {changed:,} of {len(rows):,} authors changed on {cluster.truth}; "
-                f"{retracted:,} labels were retracted"
+                f"Sent {printable(', '.join(next(iter(rows.values()))))} to {cluster.truth}: "
+                f"{changed:,} of {len(rows):,} authors changed; {retracted:,} labels retracted"
             )
         if not sources:
             return

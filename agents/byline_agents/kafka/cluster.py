@@ -12,7 +12,7 @@ from typing import Any
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient, ClusterMetadata  # type: ignore[attr-defined]
 
-from byline.errors import BylineError
+from byline.errors import BylineError, explained
 from byline_agents.kafka.properties import Properties
 
 PATIENCE = 60.0  # seconds to wait on a cluster that has answered before
@@ -31,8 +31,8 @@ def check_name(name: str) -> str:
     return name
 
 
-def reason(error: KafkaException) -> str:
-    return str(error.args[0].str())
+def reason(error: KafkaException | BylineError | OSError) -> str:
+    return str(error.args[0].str()) if isinstance(error, KafkaException) else explained(error)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ _decode = msgspec.json.Decoder(Facts | None).decode
 class Known(NamedTuple):
     facts: dict[str, Facts]  # by author
     faults: list[str]  # authors' last records that hold no labels
+    changed: float = 0.0  # the newest record's time, in seconds since 1970
 
     @property
     def names(self) -> list[str]:
@@ -43,8 +44,9 @@ class Known(NamedTuple):
 
 def read_known(cluster: Cluster) -> Known:
     """A bad record retracts too, since compaction will leave nothing else of its author."""
-    facts, faults = dict[str, Facts](), dict[bytes | None, str]()
+    facts, faults, newest = dict[str, Facts](), dict[bytes | None, str](), 0
     for record in read_all(cluster, cluster.truth):
+        newest = max(newest, record.timestamp()[1])
         faults.pop(key := record.key(), None)
         try:
             if not (author := (key or b"").decode()):
@@ -57,7 +59,7 @@ def read_known(cluster: Cluster) -> Known:
             faults[key] = (
                 f"{cluster.truth}[{record.partition()}], offset {record.offset()}: {cause}"
             )
-    return Known(facts, list(faults.values()))
+    return Known(facts, list(faults.values()), newest / 1000)
 
 
 class Sent(NamedTuple):

@@ -10,13 +10,12 @@ from collections.abc import Callable
 from functools import cache
 
 from byline.errors import BylineError
-from byline_agents.kafka import group, truth
+from byline_agents.kafka import charter, group, truth
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.murmur import partition_of
 from byline_agents.kafka.reading import read
 from byline_agents.kafka.sending import Sender
 from byline_agents.kafka.topics import Topic, describe
-from byline_agents.worker import charter
 from byline_agents.worker.wire import Erasure
 
 _PATIENCE = 3.0  # seconds before saying what is being waited for
@@ -24,8 +23,10 @@ _PATIENCE = 3.0  # seconds before saying what is being waited for
 
 def forget(cluster: Cluster, authors: list[str], say: Callable[[str], None]) -> set[str]:
     """Return, once the workers have erased them, those of the authors who had a state."""
-    for author in sorted(truth.retract(cluster, authors)):
+    for author in sorted(retracted := truth.retract(cluster, authors)):
         say(f"{cluster.truth}: retracted the labels of {author!r}")
+    if retracted and not charter.find(cluster):  # no worker has begun
+        return set()
     standing = charter.require(cluster).charter
     changelog = Topic(cluster.changelog, standing.changelog, standing.partitions)
     numbers = {author: partition_of(author, standing.partitions) for author in authors}

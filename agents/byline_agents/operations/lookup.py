@@ -4,10 +4,10 @@ from confluent_kafka import OFFSET_BEGINNING
 
 from byline.tally import Tally
 from byline.updates import Standing
+from byline_agents.kafka import charter
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.murmur import partition_of
 from byline_agents.kafka.reading import read
-from byline_agents.worker import charter
 
 
 def lookup(cluster: Cluster, author: str) -> Standing | None:

@@ -8,9 +8,9 @@ from confluent_kafka import KafkaError, KafkaException
 
 from byline.errors import BylineError
 from byline_agents.kafka import group
+from byline_agents.kafka.charter import absent
 from byline_agents.kafka.cluster import PATIENCE, Cluster, reason
 from byline_agents.kafka.topics import describe_all
-from byline_agents.worker.charter import absent
 
 _GONE = KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError.GROUP_ID_NOT_FOUND
 

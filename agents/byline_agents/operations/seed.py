@@ -11,11 +11,11 @@ from byline.errors import BylineError
 from byline.store.archive import Archive, Manifest
 from byline.tally import Tally
 from byline.updates import Update
+from byline_agents.kafka import charter
+from byline_agents.kafka.charter import Charter, Note
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.sending import Sender
 from byline_agents.kafka.topics import ensure_own_topics
-from byline_agents.worker import charter
-from byline_agents.worker.charter import Charter, Note
 
 _CHUNK = 20_000
 

@@ -11,11 +11,11 @@ from byline.choices import Codec
 from byline.errors import BylineError
 from byline.model import Model
 from byline.state.layout import Layout
+from byline_agents.kafka import charter
 from byline_agents.kafka.cluster import Cluster, reason
 from byline_agents.kafka.topics import AFRESH
 from byline_agents.shelf import records
 from byline_agents.shelf.records import MANIFESTS, PARTS, Entry, RefusedError
-from byline_agents.worker import charter
 
 log = logging.getLogger("byline")
 
@@ -64,6 +64,10 @@ class Shelf:
 
     def current(self, held: Model | None = None) -> Model | None:
         return next((found.model for found in self.usable(held)), None)
+
+    def rolled_back_after(self, moment: float) -> bool:
+        """Whether the newest entry is a rollback, made after so many seconds since 1970."""
+        return any(e.manifest.withdraws and e.time.timestamp() > moment for e in self.entries[:1])
 
     def push(self, saved: bytes, model: Model, by: str) -> None:
         """Make a model the current one. `saved` is its file."""

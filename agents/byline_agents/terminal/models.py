@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from byline.arrays import Floats
+from byline.cautions import cautions, silences
 from byline.choices import Weak
 from byline.evaluation.cells import COVERAGE, titles
 from byline.explain import explain
@@ -25,8 +26,6 @@ _CLASS_MEASURES = {
     "balanced_accuracy": "balanced",
     "calibration_error": "calibration error",
 }
-_SAFE = 10  # labels
-_NAMED = 10  # classes that were left out
 
 
 def show_training(model: Model, truth: Truth, path: Path) -> None:
@@ -104,6 +103,8 @@ def _show_summary(model: Model) -> None:
     say(f"{size} bytes of state an author, in the {card.codec} codec")
     if policy.min_probability:
         say(f"Labels are empty below a probability of {policy.min_probability:g}")
+    for silence in silences(model):
+        say(silence, "bold yellow")
     if policy.moving_mean:
         say(f"An author's past counts for at most {policy.moving_mean:,} n-grams")
 
@@ -131,7 +132,10 @@ def _show_fit(fit: Fit, model: Model) -> None:
         if fit.curve:
             show_curve(fit.curve, _CLASS_MEASURES | more, bands=False)
             say(f"Always guessing the commonest class gives {max(fit.authors) / total:.1%}.")
-        _show_doubts(fit)
+        else:
+            say("No labelled author could be held out, so its accuracy is unknown.")
+        if fit.ceiling:
+            say(f"With so few labels, no probability is above {fit.ceiling:.2f}.")
     else:
         step = f"an update is due at each multiple of {attribute.unit / STEPS_PER_UNIT:g}"
         say(f"{attribute.name}: a number ({total:,} authors); {step}", "bold")
@@ -141,31 +145,8 @@ def _show_fit(fit: Fit, model: Model) -> None:
         score = (fit.baseline - attribute.centre) / attribute.unit
         ((mean,),) = verdicts(attribute, np.array([[score]]), PLAIN)
         say(f"The baseline always guesses the mean, {mean:.12g}.")
-    if fit.left_out:
-        rest = f" and {len(fit.left_out) - _NAMED:,} more" if len(fit.left_out) > _NAMED else ""
-        names = ", ".join(fit.left_out[:_NAMED]) + rest
-        say(
-            f"Left out, with a single author or group each: {names}. A class needs two.",
-            "bold yellow",
-        )
-    if not fit.informative:
-        result = ", so every author is given it" * (attribute.name in model.flat)
-        cause = f"The posts predict this no better than that guess{result}."
-        say(f"{cause} More labelled authors may help.", "bold yellow")
-
-
-def _show_doubts(fit: Fit) -> None:
-    if not fit.curve:
-        say("No labelled author could be held out, so its accuracy is unknown.")
-    if fit.ceiling:
-        say(f"So few labels cannot show a probability above {fit.ceiling:.2f}, and none is given.")
-    if fit.weak is not Weak.NONE and sum(fit.authors) < _SAFE:
-        say(
-            f"With under {_SAFE} labels, one untypical author can swap the classes. "
-            "Check the strongest n-grams with `byline inspect`, and label those that "
-            "`byline suggest` names.",
-            "bold yellow",
-        )
+    for caution in cautions(fit, model):
+        say(caution, "bold yellow")
 
 
 def _show_outliers(fit: Fit, labels: dict[str, str]) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from byline import results
+from byline.cautions import silences
 from byline.choices import Codec, Emit
 from byline.errors import BylineError
 from byline.files import STDOUT, is_stream, replacing
@@ -17,6 +18,7 @@ from byline.store.archive import Archive
 from byline.store.ledger import LedgerReader
 from byline.updates import Columns, encode_lines
 from byline_agents.terminal import progress
+from byline_agents.terminal.reports import printable
 
 
 def run(
@@ -29,6 +31,8 @@ def run(
     state_dir: Path | None,
 ) -> None:
     write_results = results.writer_for(out)
+    for silence in silences(model):
+        progress.say(printable(silence))
     with archives.writing(state_dir) if state_dir else nullcontext() as archive:
         reader = LedgerReader(files, archive) if archive else Reader(files)
         replay = Replay(model, codec, emit if updates else None, archive)

@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from byline import model_file
+from byline.cautions import cautions, silences
 from byline.choices import Codec, Weak
 from byline.errors import BylineError
-from byline.evaluation.contest import Verdict, contest, judges_among
+from byline.evaluation.contest import Verdict, contest
+from byline.evaluation.judges import panel_among
 from byline.model import Model
 from byline.posts.batch import Posts
 from byline.state.layout import Layout
@@ -28,7 +30,7 @@ from byline_agents.trainer.history import NothingYetError, history
 
 log = logging.getLogger("byline")
 
-MOST_LABELLED = MOST_IN_ALL // LEAST_EACH  # authors; more would outgrow the sample's bound
+MOST_KNOWN = MOST_IN_ALL // LEAST_EACH  # authors; more would outgrow the sample's bound
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,14 @@ class Refit:
         # 1. Learn what the model must fit, and what is known.
         holder = (shelf := Shelf(self.cluster)).current()
         layout = shelf.layout or (holder.layout() if holder else None)
-        truth, plan = self._task(read_known(self.cluster), layout)
+        truth, plan = self._task(known := read_known(self.cluster), layout)
         # 2. Fit, without the authors who will judge.
         sample = plan.gather(self._posts(check), truth)
         for name, labels in truth.items():
             metrics.LABELS.labels(name).set(len(labels.keys() & sample.names))
-        chosen = judges_among(sample.names, truth, plan.groups, holder)
-        judges = np.array([name in chosen for name in sample.names])
-        saved = model_file.dumps(fit(sample.of(~judges), truth, plan, lambda share: check()))
+        panel = panel_among(sample.names, truth, plan, holder)
+        held_out, judges = (np.array([name in some for name in sample.names]) for some in panel)
+        saved = model_file.dumps(fit(sample.of(~held_out), truth, plan, lambda share: check()))
         _describe(model := model_file.loads(saved))
         # 3. Judge, unless something else settles it.
         check()
@@ -66,6 +68,8 @@ class Refit:
             verdict = Verdict(False, "it was rolled back")
         else:
             verdict = contest(model, holder, sample.of(judges), truth, set(sample.names))
+        if verdict.passed and verdict.waived and shelf.rolled_back_after(known.changed):
+            verdict = Verdict(False, "it is untested, and no label has changed since the rollback")
         # 4. Publish, or say why not.
         if verdict.passed:
             shelf.push(saved, current := model, "trainer")
@@ -84,12 +88,18 @@ class Refit:
             raise NothingYetError(
                 f"{self.cluster.truth} has no labels; `byline publish --labels` adds some"
             )
-        if len(known.facts) > MOST_LABELLED:
-            log.warning("using %d of %d labelled authors", MOST_LABELLED, len(known.facts))
+        if len(known.facts) > MOST_KNOWN:
+            log.warning("using %d of %d labelled authors", MOST_KNOWN, len(known.facts))
             authors = list(known.facts)
-            lots = np.argsort(Strings.of(authors).hashes())[:MOST_LABELLED].tolist()
+            lots = np.argsort(Strings.of(authors).hashes())[:MOST_KNOWN].tolist()
             known = Known({authors[lot]: known.facts[authors[lot]] for lot in lots}, [])
         truth, groups = with_groups(known.truth, self._names(known, layout), self.group)
+        if empty := [name for name, labels in truth.items() if not labels]:
+            asker = f"application {self.cluster.app}" if layout else "--attribute"
+            raise BylineError(
+                f"{asker} needs labels for {empty[0]}, but {self.cluster.truth} has only "
+                f"{', '.join(known.names[:20])}; publish some"
+            )
         if self.group and not groups:
             raise BylineError(
                 f"no author on {self.cluster.truth} has a {self.group}; check --group"
@@ -134,9 +144,7 @@ def _describe(model: Model) -> None:
             "fitted %s to %d labelled authors%s",
             *(each.attribute, sum(each.authors), way * (each.weak is not Weak.NONE)),
         )
-        if each.left_out:
-            log.warning(
-                "%s has no class %s, so those authors are left out; a class needs two authors, "
-                "and the first model settles the classes",
-                *(each.attribute, " or ".join(map(repr, each.left_out[:10]))),
-            )
+        for caution in cautions(each, model):
+            log.warning("%s: %s", each.attribute.name, caution)
+    for silence in silences(model):
+        log.warning("%s", silence)

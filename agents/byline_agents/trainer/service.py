@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from confluent_kafka import KafkaException
 
-from byline.errors import BylineError, explained
+from byline.errors import BylineError
 from byline_agents.kafka.cluster import reason
 from byline_agents.kafka.group import Revision, revision
 from byline_agents.kafka.topics import ensure_truth_topic
@@ -34,6 +34,11 @@ class _StoppedError(Exception):
 class _Inputs(NamedTuple):
     labels: Revision = Revision()
     posts: int = 0  # records ever written
+    models: str = ""  # the topic's id, which a reset ends
+
+    def outdate(self, used: "_Inputs") -> bool:
+        is_reset = used.models not in ("", self.models)
+        return self.labels != used.labels or self.posts > 2 * used.posts or is_reset
 
 
 class Trainer:
@@ -68,17 +73,17 @@ class Trainer:
                 log.info("waiting: %s", error)
                 delay = every
             except (BylineError, OSError, KafkaException) as error:
-                cause = reason(error) if isinstance(error, KafkaException) else explained(error)
-                log.error("cannot fit: %s", cause)
+                log.error("cannot fit: %s", reason(error))
                 metrics.FAILED.inc()
                 delay, retry = min(retry, every), min(2 * retry, every)
-            await self._rest(used, delay, stop)
+            await self._look()
+            await self._rest(used._replace(models=self._inputs.models), delay, stop)
 
     async def _rest(self, used: _Inputs, delay: float, stop: asyncio.Event) -> None:
         """Until the delay is over, or the inputs have changed enough and then settled."""
         due = time.monotonic() + delay
         while not stop.is_set() and (now := time.monotonic()) < due:
-            if self._inputs.labels != used.labels or self._inputs.posts > 2 * used.posts:
+            if self._inputs.outdate(used):
                 due = min(due, now + _MOST_DELAY)
                 if now - self._changed > _QUIET:
                     return
@@ -102,14 +107,19 @@ class Trainer:
 
     async def _look(self) -> None:
         cluster = self._refit.cluster
+        found = (
+            revision(cluster, name) for name in (cluster.truth, self._refit.topic, cluster.models)
+        )
         try:
-            labels = await asyncio.to_thread(revision, cluster, cluster.truth)
-            posts = await asyncio.to_thread(revision, cluster, self._refit.topic)
+            labels, posts, models = await asyncio.to_thread(list, found)
         except KafkaException as error:
             log.warning("no answer from %s: %s", cluster.broker, reason(error))
             return
-        before, self._inputs = self._inputs, _Inputs(labels, sum(posts.ends))
+        before, self._inputs = self._inputs, _Inputs(labels, sum(posts.ends), models.id)
         self._heard = time.monotonic()
         # Posts that come in a rush, as from an archive, are waited for too.
-        if labels != before.labels or self._inputs.posts > 1.01 * before.posts:
+        if (labels, models.id) != (
+            before.labels,
+            before.models,
+        ) or self._inputs.posts > 1.01 * before.posts:
             self._changed = self._heard

@@ -14,16 +14,17 @@ from confluent_kafka import KafkaException
 
 from byline.choices import Emit
 from byline.tally import Tally
+from byline_agents.kafka import charter
+from byline_agents.kafka.charter import Charter, Note
 from byline_agents.kafka.cluster import Cluster, reason
-from byline_agents.kafka.topics import Topics, trim_evidence
+from byline_agents.kafka.topics import Topics, ensure_topics, trim_evidence
 from byline_agents.runtime import BatchApp
 from byline_agents.web.door import Door
 from byline_agents.web.lookups import Lookups
 from byline_agents.web.probes import serving
 from byline_agents.web.server import Desk, routes
-from byline_agents.worker import agents, charter, start
+from byline_agents.worker import agents, start
 from byline_agents.worker.authors import Authors
-from byline_agents.worker.charter import Charter, Note
 from byline_agents.worker.folder import claimed
 from byline_agents.worker.lookout import Lookout
 from byline_agents.worker.outbox import Outbox
@@ -51,15 +52,20 @@ class Worker:
         """Work until `stop` is set, or raise at the first failure."""
         desk = Desk(self.door) if self.door else None
         async with serving(desk.door, routes(desk)) if desk else nullcontext():
-            supply: Supply | Follower | None = self.models
-            if isinstance(supply, Follower):
-                start.reserve(self.cluster, self.topics.posts, self.since)
-                supply = await supply.first(stop)
-            if supply:
-                await self._work(supply, desk, stop)
+            if isinstance(self.models, Supply):
+                await self._work(self.models, self.topics, desk, stop)
+                return
+            cluster, (posts, evidence, *_) = self.cluster, self.topics
+            start.reserve(cluster, posts, self.since)
+            if supply := await self.models.first(stop):
+                # A reset cannot see a worker that waits, and may have deleted them.
+                topics = ensure_topics(cluster, posts.name, evidence.partitions)
+                await self._work(supply, topics, desk, stop)
 
-    async def _work(self, supply: Supply, desk: Desk | None, stop: asyncio.Event) -> None:
-        cluster, topics = self.cluster, self.topics
+    async def _work(
+        self, supply: Supply, topics: Topics, desk: Desk | None, stop: asyncio.Event
+    ) -> None:
+        cluster = self.cluster
         tally = Tally(supply.layout, self.emit, supply.model.card.policy)
         history = charter.agree(
             cluster, Charter.of(tally.layout, topics.evidence, topics.changelog)

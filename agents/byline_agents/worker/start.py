@@ -7,11 +7,10 @@ from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 from faust.types import TP
 
 from byline.errors import BylineError
-from byline_agents.kafka import group
+from byline_agents.kafka import charter, group
+from byline_agents.kafka.charter import History, Note, Source
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.topics import Topic
-from byline_agents.worker import charter
-from byline_agents.worker.charter import History, Note, Source
 
 log = logging.getLogger("byline")
 

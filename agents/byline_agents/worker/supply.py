@@ -7,17 +7,19 @@ from contextlib import suppress
 
 from confluent_kafka import KafkaException
 
+from byline.cautions import silences
 from byline.choices import Codec
 from byline.errors import BylineError
 from byline.model import Model
 from byline.state.layout import Layout
 from byline.tally import Tally
+from byline_agents.kafka import charter
+from byline_agents.kafka.charter import Note
 from byline_agents.kafka.cluster import Cluster, reason
 from byline_agents.kafka.group import Revision, revision
 from byline_agents.shelf.records import MANIFESTS
 from byline_agents.shelf.shelf import Shelf
-from byline_agents.worker import charter, metrics
-from byline_agents.worker.charter import Note
+from byline_agents.worker import metrics
 
 log = logging.getLogger("byline")
 
@@ -35,6 +37,8 @@ class Supply:
 
     def _announce(self) -> None:
         log.info("model %s: %s", self.model.name, self.layout)
+        for silence in silences(self.model):
+            log.warning("%s", silence)
         metrics.MODEL.info({"model": self.model.name, "codec": self.layout.codec})
 
 
@@ -64,8 +68,9 @@ class Follower:
         try:
             return await asyncio.to_thread(self._look, held)
         except (BylineError, KafkaException) as error:
-            cause = reason(error) if isinstance(error, KafkaException) else error
-            log.warning("cannot read %s, and will try again: %s", self.cluster.models, cause)
+            log.warning(
+                "cannot read %s, and will try again: %s", self.cluster.models, reason(error)
+            )
             return None
 
     def _look(self, held: Model | None) -> Model | None:

@@ -1,6 +1,5 @@
 """Whether a new model may replace the one in use: a contest on authors that neither has met."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -8,14 +7,12 @@ import numpy as np
 
 from byline.arrays import Floats
 from byline.choices import Codec
+from byline.evaluation.judges import LEAST_JUDGES, LEAST_LABELLED
 from byline.evaluation.study import of_sample
 from byline.model import Fit, Model
-from byline.strings import Strings
 from byline.training.sample import Sample
-from byline.training.task import FEW
 from byline.truth import Truth
 
-LEAST_JUDGES, _MOST_JUDGES, _ONE_IN = 10, 200, 5
 _LENGTHS = 1, 5, 10, None  # of the runs of posts that are judged
 _STANDARD_ERRORS = 2
 
@@ -23,31 +20,7 @@ _STANDARD_ERRORS = 2
 class Verdict(NamedTuple):
     passed: bool
     reason: str
-
-
-def judges_among(
-    authors: list[str], truth: Truth, groups: Mapping[str, str], holder: Model | None
-) -> set[str]:
-    """The authors to hold out: a fifth of an attribute's labelled, unless these are few.
-
-    The holder has met none of them, nor of their groups. So last time's judges can serve again.
-    """
-    met = np.isin(Strings.of(authors).hashes(), holder.trained_on if holder else [])
-    members, tainted = defaultdict[str, set[str]](set), set[str]()
-    for author, is_met in zip(authors, met.tolist(), strict=True):
-        members[group := groups.get(author, author)].add(author)
-        if is_met:
-            tainted.add(group)
-    free, judges = sorted(members.keys() - tainted), set[str]()
-    lots = np.argsort(Strings.of(free).hashes()).tolist()
-    for labels in truth.values():
-        if len(labelled := labels.keys() & authors) >= FEW:
-            room = min(len(labelled) // _ONE_IN, _MOST_JUDGES)
-            for circle in (members[free[lot]] for lot in lots):
-                if 0 < (size := len(circle & labelled)) <= room:
-                    judges |= circle
-                    room -= size
-    return judges
+    waived: bool = False
 
 
 def contest(
@@ -60,19 +33,12 @@ def contest(
     if useless := _useless(challenger, holder):
         return Verdict(False, f"it would give every author the same {useless}; label more")
     if not holder:
-        return Verdict(True, "it is the first")
+        return Verdict(True, "it is the first, so the test is waived, and it settles the classes")
     notes, losses, is_clearly_worse = [], [], False
     for new, old in zip(challenger.card.fits, holder.card.fits, strict=True):
         labels = truth[name := new.attribute.name]
         count, panel = len(labels.keys() & authors), len(labels.keys() & judges.names)
-        if count < FEW:
-            notes.append(f"{name} has {count} labelled authors, under {FEW}, so its test is waived")
-        elif panel < LEAST_JUDGES:
-            unmet = f"{name} has only {panel} labelled authors that {holder.name} has not met"
-            if sum(old.authors) >= FEW:
-                return Verdict(False, f"{unmet}, and a test needs {LEAST_JUDGES}; label more")
-            notes.append(f"{unmet}, which had under {FEW} labels, so its test is waived")
-        else:
+        if panel >= LEAST_JUDGES:
             ours = _errors(judges, labels, challenger, new)
             theirs = _errors(judges, labels, holder, old)
             losses.append(np.mean(excess := ours - theirs))
@@ -81,7 +47,19 @@ def contest(
                 f"on {panel} held-out authors its error in {name} is {_shown(ours, new)}, "
                 f"against {_shown(theirs, old)} for {holder.name}"
             )
-    return Verdict(bool(sum(losses) <= 0 and not is_clearly_worse), "; ".join(notes))
+            continue
+        lack = f"{name} has {count} labelled authors, under {LEAST_LABELLED}"
+        if count >= LEAST_LABELLED:
+            lack = f"{name} has only {panel} authors to spare that {holder.name} has not met"
+        # A weak method has read most authors' posts, so more labels may never give any judges.
+        if (before := sum(old.authors)) >= LEAST_LABELLED and not (
+            old.unlabelled and count > before
+        ):
+            remedy = "label new authors, or use `byline models push`"
+            return Verdict(False, f"{lack}, and {holder.name} learnt from {before:,}; {remedy}")
+        notes.append(f"{lack}, so its test is waived")
+    passed = bool(sum(losses) <= 0 and not is_clearly_worse)
+    return Verdict(passed, "; ".join(notes), waived=len(losses) < len(notes))
 
 
 def _useless(challenger: Model, holder: Model | None) -> str:

@@ -65,7 +65,13 @@ class Question:
         attributes = self.model.attributes if self.model else ()
         known = {each.name.casefold(): each.name for each in attributes}
         if self.folds is None:
-            if self.recipe or self.kinds or self.weak or self.shares:
+            if (
+                self.recipe
+                or self.kinds
+                or self.weak
+                or self.shares
+                or self.views is not Views.RANDOM
+            ):
                 raise BylineError(
                     "a model's recipe, kinds, weak method and shares are settled; "
                     "to try others, give folds"

@@ -78,8 +78,10 @@ class Plan:
     def rival(self, task: Task, sample: Sample, truth: Truth) -> Task | None:
         """The same task without the unlabelled authors, if the better of the two is wanted."""
         if self.weak is Weak.AUTO and task.weak is not Weak.NONE:
-            with suppress(BylineError):  # a class may have too few authors
-                rival = self._task(task.attribute.name, Kind.CLASSES, sample, truth, Weak.NONE)
+            labels = truth[name := task.attribute.name]
+            with suppress(BylineError):  # the classes may have too few authors
+                facts = name, Kind.CLASSES, sample.names, labels, self.groups
+                rival = replace(Task.of(*facts, fixed=task.attribute), shares=task.shares)
                 return rival if rival.labelled.sum() >= _LEAST_ALONE else None
         return None
 

@@ -11,6 +11,7 @@ from byline.truth import essence
 
 _ROUNDING = 0.02  # by which shares that are all given may miss a total of 1
 _SWEEPS = 8
+_ABSENT = 0.001  # the share of a class that a layout has, and no labelled author
 
 
 def check_shares(name: str, given: Mapping[str, float]) -> None:
@@ -46,9 +47,10 @@ def shares_shown(sizes: Ints) -> Floats:
     >>> [shares_shown(np.array(each)).round(2).tolist() for each in ([8, 2], [80, 20])]
     [[0.5, 0.5], [0.7, 0.3]]
     """
-    even, total = 1 / len(sizes), int(sizes.sum())
-    excess, chance = sizes / total - even, 2 * np.sqrt(even * (1 - even) / total)
-    shares: Floats = even + excess * (1 - chance / max(np.abs(excess).max(), chance))
+    even, total = 1 / np.count_nonzero(sizes), int(sizes.sum())
+    excess, chance = sizes[sizes > 0] / total - even, 2 * np.sqrt(even * (1 - even) / total)
+    shares = np.full(len(sizes), _ABSENT)
+    shares[sizes > 0] = even + excess * (1 - chance / max(np.abs(excess).max(), chance))
     return shares
 
 

@@ -114,8 +114,9 @@ class Task:
 def _classes(
     name: str, holders: Counter[str], holder: str, weak: Weak, fixed: Attribute | None
 ) -> Attribute:
-    """Without unlabelled authors, nothing could be checked on a class that has one holder."""
-    least, needed = (2, f"two {holder}") if weak is Weak.NONE else (1, "an author")
+    """A class with one holder cannot be checked, so it counts only where every label is needed."""
+    is_scarce = weak is not Weak.NONE and holders.total() < FEW
+    least, needed = (1, "an author") if is_scarce else (2, f"two {holder}")
     classes = tuple(sorted(label for label, count in holders.items() if count >= least))
     attribute = fixed or Attribute(name, classes)
     if len({*map(essence, classes)} & {*map(essence, attribute.classes)}) < 2:

@@ -49,7 +49,6 @@ def train(
 def fit(sample: Sample, truth: Truth, plan: Plan, advance: Advance) -> Model:
     tasks = plan.tasks(sample, truth)
     labelled = np.array([any(name in each for each in truth.values()) for name in sample.names])
-    trained_on = np.sort(Strings.of(sample.names).hashes()[labelled])
     if not labelled.all() and all(task.weak is Weak.NONE for task in tasks):
         return fit(sample.of(labelled), truth, plan, advance)
     corpus = corpus_of(sample, plan.recipe, sum(task.attribute.scores for task in tasks))
@@ -68,10 +67,12 @@ def fit(sample: Sample, truth: Truth, plan: Plan, advance: Advance) -> Model:
             if rival and _beats((alone := attempt(rival, 0.2))[0], outcomes[-1][0]):
                 outcomes[-1] = alone
     fits, weights = zip(*outcomes, strict=True)
+    authors, is_weak = Strings.of(sample.names).hashes(), any(each.unlabelled for each in fits)
     return Model(
         Card(plan.recipe, plan.codec, len(sample.authors), list(fits), plan.policy),
         Scorer(corpus.alphabet, corpus.style, Vocabulary(corpus.hashes), np.hstack(weights)),
-        trained_on,
+        np.sort(authors[labelled]),
+        np.sort(authors[~labelled & is_weak]),
     )
 
 

@@ -15,7 +15,7 @@ from byline.choices import Kind, Recipe
 from byline.errors import BylineError
 from byline.posts.batch import Batch
 from byline.training.few.spectral import Spectral
-from byline.training.few.usage import MOST_AUTHORS, Usage, spread
+from byline.training.few.usage import Usage, spread
 from byline.training.gathering import gather
 from byline.training.kinds import kind_of
 from byline.training.train import corpus_of
@@ -42,9 +42,6 @@ def suggest(batches: Iterable[Batch], truth: Truth, count: int) -> list[str]:
     sample = gather(batches, known, wants_others=lambda met: True)
     if known.issuperset(sample.names):
         raise BylineError("every author of these posts has a label; add other authors' posts")
-    if len(known) > MOST_AUTHORS:
-        kept = set(np.random.default_rng(0).permutation(sorted(known))[:MOST_AUTHORS].tolist())
-        sample = sample.of(np.array([name in kept or name not in known for name in sample.names]))
     labelled = np.array([name in known for name in sample.names])
     usage = Usage.of(corpus_of(sample, Recipe.WINDOWS, 1), labelled)
     names = [sample.names[author] for author in usage.authors]

@@ -10,7 +10,9 @@ from scipy.sparse import csr_array, diags_array
 from byline.arrays import Flags, Floats, Ints
 from byline.training.corpus import Corpus
 
-MOST_AUTHORS = 2_000  # unlabelled; the spectral method's time grows as the cube of this
+MOST_AUTHORS = (
+    2_000  # labelled, and as many not; the spectral method's time grows as the cube of this
+)
 _MOST_NGRAMS = 100_000
 _BLOCK, _DENSE = 4096, 0.03  # columns; and how full they must be for BLAS to be the quicker
 
@@ -25,7 +27,10 @@ class Usage:
     def of(cls, corpus: Corpus, labelled: Flags) -> Self:
         """An author who uses none of the n-grams has no row."""
         totals = corpus.by_author @ corpus.is_ngram.astype(np.float32)
-        busiest = np.lexsort((-totals, ~labelled))[: labelled.sum() + MOST_AUTHORS]
+        order = np.argsort(-totals, kind="stable")
+        busiest = np.concatenate(
+            [order[some[order]][:MOST_AUTHORS] for some in (labelled, ~labelled)]
+        )
         counts = corpus.by_author[authors := np.sort(busiest)]
         users = np.bincount(counts.indices, minlength=counts.shape[1]) * corpus.is_ngram
         ngrams = np.argsort(-users, kind="stable")[: min(_MOST_NGRAMS, np.count_nonzero(users))]
