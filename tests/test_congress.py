@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 
 from benchmarks import inputs
+from benchmarks.few_labels import Authors
 from byline import model_file
 from byline.choices import Emit
 from byline.posts.reader import Reader
 from byline.replay import Replay
+from byline.training.plan import Plan
 from tests.support.application import replayed, wait_until
 from tests.support.synthetic import batch_of
 
@@ -65,3 +67,10 @@ def test_every_tweet_through_kafka_equals_replay_across_a_restart(app, congress,
     assert app.lag() == 0
     assert app.records(app.cluster.dead_letters) == []
     assert app.updates() == replayed(party_model, congress)
+
+
+def test_ten_labels_tell_the_party_and_claim_no_more_than_they_show(congress):
+    authors = Authors(congress, "party", tuning=False)
+    accuracy, _, sureness, *_ = authors.judge(authors.draw(10, 0), Plan())
+    assert accuracy >= 0.97
+    assert 0.6 < sureness <= 11 / 12

@@ -86,6 +86,12 @@ def test_a_settled_class_that_has_no_author_is_never_given(count, method):
     assert model.layout() == layout
 
 
+def test_a_roomy_layout_has_the_classes_whose_authors_have_yet_to_post():
+    labels = few_of(6) | {"ann": "fish", "bo": "fish", "cy": "dgo"}
+    model = train([batch_of(POSTS)], {"pet": labels}, Plan(roomy=True))
+    assert model.attributes[0].classes == ("cat", "dog", "fish")
+
+
 def test_one_label_of_each_class_is_enough():
     model = byline.train(POSTS, few_of(2), "pet")
     assert accuracy(model, NEW) > 0.95

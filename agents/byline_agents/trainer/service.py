@@ -117,9 +117,6 @@ class Trainer:
             return
         before, self._inputs = self._inputs, _Inputs(labels, sum(posts.ends), models.id)
         self._heard = time.monotonic()
-        # Posts that come in a rush, as from an archive, are waited for too.
-        if (labels, models.id) != (
-            before.labels,
-            before.models,
-        ) or self._inputs.posts > 1.01 * before.posts:
+        is_rushed = self._inputs.posts > 1.01 * before.posts  # as when an archive is published
+        if is_rushed or labels != before.labels or models.id != before.models:
             self._changed = self._heard

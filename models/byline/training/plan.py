@@ -1,8 +1,10 @@
 """How to train, and what that makes of some labels and posts."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 
 from byline.choices import Codec, Kind, Recipe, Views, Weak
@@ -34,7 +36,7 @@ class Plan:
     views: Views = Views.RANDOM
     shares: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # by attribute, class
     layout: Layout | None = None  # one that the model must have
-    roomy: bool = False  # whether m′ must also suit better models, which will share the layout
+    roomy: bool = False  # whether the layout must also suit later, better models
 
     def __post_init__(self) -> None:
         if self.views is not Views.RANDOM and self.weak is not Weak.CO_TRAINING:
@@ -94,7 +96,11 @@ class Plan:
 
     def _task(self, name: str, kind: Kind, sample: Sample, truth: Truth, weak: Weak) -> Task:
         fixed, shares = self._fixed(truth).get(name), _among(truth, self.shares, "share").get(name)
-        task = Task.of(name, kind, sample.names, truth[name], self.groups, weak, fixed)
+        task_of = partial(Task.of, name, kind, sample.names, truth[name], self.groups, weak)
+        task = task_of(fixed)
+        if self.roomy and not fixed and kind is Kind.CLASSES:  # some may have no posts yet
+            shared = (label for label, count in Counter(truth[name].values()).items() if count > 1)
+            task = task_of(Attribute(name, tuple(sorted({*task.attribute.classes, *shared}))))
         return replace(task, shares=shares_of(task.attribute, shares)) if shares else task
 
     def _fixed(self, truth: Truth) -> dict[str, Attribute]:
