@@ -12,7 +12,7 @@ import pytest
 
 from byline.errors import BylineError
 from byline.store import archive as archives
-from byline_agents.kafka.topics import describe, ensure_topic, trim_evidence
+from byline_agents.kafka.topics import Topic, describe, ensure_topic, trim_evidence
 from byline_agents.operations.seed import seed
 from tests.support.application import BYLINE, EVERY, byline, replayed, wait_until, work_off
 from tests.support.synthetic import write_posts
@@ -183,7 +183,8 @@ def test_topics_get_three_copies_even_while_a_broker_is_down(
     topics = {"other": SimpleNamespace(partitions={0: SimpleNamespace(replicas=range(known))})}
     cluster = Mock(replicas=asked, admin=Mock(create_topics=Mock(return_value={"new": Mock()})))
     cluster.metadata.return_value = SimpleNamespace(brokers=range(alive), topics=topics)
-    monkeypatch.setattr("byline_agents.kafka.topics.describe", Mock(side_effect=[None, "made"]))
+    made = Topic("new", "id", 1)
+    monkeypatch.setattr("byline_agents.kafka.topics.describe", Mock(side_effect=[None, made]))
     ensure_topic(cluster, "new", 1, {})
     ((new,),) = cluster.admin.create_topics.call_args.args
     assert (new.replication_factor, new.config["min.insync.replicas"]) == expected

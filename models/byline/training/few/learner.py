@@ -28,6 +28,7 @@ from byline.weak.base import Known
 
 _LEAST_LEAD = 0.1  # of the way from a blind guess to certainty, so that authors still get labels
 _STEEPEST = 20.0  # log-odds, for a standard deviation among authors
+_HASTY = 2.0  # past this slope, the first posts would count for more than they show
 
 
 class FewLabels:
@@ -60,6 +61,8 @@ class FewLabels:
         right, blind = np.sum((self._means(held_out).argmax(1) == task.truth)[judged]), self._blind
         accuracy = (right + 2 * blind) / (judged.sum() + 2)
         slope = _slope(shrunk[self._counts > 0], max(accuracy, blind + _LEAST_LEAD * (1 - blind)))
+        if not task.ceiling:  # being sure of whole authors is no ground to be sure after one post
+            kappa *= max(slope / _HASTY, 1)
         # Known shares have set the offsets. Else lopsided labels tilt every author alike.
         start = np.log(shares_shown(task.sizes) if task.shares is None else task.shares)
         tilt = start * (task.shares is None)
