@@ -23,7 +23,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.reading import read
-from byline_agents.kafka.sending import Sender
+from byline_agents.kafka.sending import deliver
 from byline_agents.kafka.topics import describe
 from tests.support.brokers import free_port
 
@@ -166,9 +166,7 @@ class Application:
 
     def write(self, topic, *records, **options):
         """Keys and values, just as they are."""
-        sender = Sender(self.cluster, linger_ms=0)
-        sender.send(topic, records, **options)
-        sender.flush()
+        deliver(self.cluster, topic, records, **options)
 
     def records(self, topic):
         starts = dict.fromkeys(range(describe(self.cluster, topic).partitions), OFFSET_BEGINNING)

@@ -18,7 +18,7 @@ from byline.state.layout import PLAIN, Layout, Policy
 from byline.versions import Versioned, decode_versioned
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.reading import read
-from byline_agents.kafka.sending import Sender
+from byline_agents.kafka.sending import deliver
 from byline_agents.kafka.topics import AFRESH, Topic, describe
 
 VERSION = 1  # of the charter, the changelog and the state folder
@@ -104,9 +104,7 @@ def require(cluster: Cluster) -> History:
 
 
 def append(cluster: Cluster, record: Charter | Note) -> None:
-    sender = Sender(cluster, linger_ms=0)
-    sender.send(cluster.layout, [(None, msgspec.json.encode(record))], partition=0)
-    sender.flush()
+    deliver(cluster, cluster.layout, [(None, msgspec.json.encode(record))], partition=0)
 
 
 def write(cluster: Cluster, record: Charter | Note) -> History:

@@ -54,3 +54,12 @@ class Sender:
     def _delivered(self, error: KafkaError | None, message: Message) -> None:
         if error and not self._failure:
             self._failure = f"Kafka did not take a record for {message.topic()}: {error.str()}"
+
+
+def deliver(
+    cluster: Cluster, topic: str, records: Records, linger_ms: int = 0, **options: Any
+) -> None:
+    """Send some records by a producer of their own, and return once they have arrived."""
+    sender = Sender(cluster, linger_ms)
+    sender.send(topic, records, **options)
+    sender.flush()

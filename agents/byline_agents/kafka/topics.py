@@ -212,5 +212,9 @@ def trim_evidence(cluster: Cluster, committed: Mapping[Any, int]) -> None:
         if topic == cluster.evidence
     ]
     if ends:
-        for outcome in cluster.admin.delete_records(ends, request_timeout=10).values():
-            outcome.result()
+        delete_below(cluster, ends)
+
+
+def delete_below(cluster: Cluster, ends: list[TopicPartition]) -> None:
+    for outcome in cluster.admin.delete_records(ends, request_timeout=10).values():
+        outcome.result()

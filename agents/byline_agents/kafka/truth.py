@@ -11,7 +11,7 @@ import msgspec
 from byline.truth import Truth, tidied
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.reading import read_all
-from byline_agents.kafka.sending import Sender
+from byline_agents.kafka.sending import deliver
 from byline_agents.kafka.topics import ensure_truth_topic
 
 Facts = dict[str, str | int | float | bool | None]
@@ -94,7 +94,5 @@ def _given(facts: Mapping[str, str | float | None]) -> Facts:
 
 def _write(cluster: Cluster, changes: Mapping[str, Facts]) -> None:
     if changes:
-        sender = Sender(cluster, linger_ms=20)
         values = (msgspec.json.encode(facts) if facts else None for facts in changes.values())
-        sender.send(cluster.truth, zip(changes, values, strict=True))
-        sender.flush()
+        deliver(cluster, cluster.truth, zip(changes, values, strict=True), linger_ms=20)

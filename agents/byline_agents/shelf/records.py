@@ -20,7 +20,7 @@ from byline.versions import Versioned
 from byline_agents.kafka import group
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.reading import OffsetError, read
-from byline_agents.kafka.sending import Sender
+from byline_agents.kafka.sending import deliver
 from byline_agents.kafka.topics import describe, ensure_models_topic
 
 VERSION = 1
@@ -58,16 +58,13 @@ def write_parts(cluster: Cluster, saved: bytes, model: Model, by: str) -> Manife
     checksum = hashlib.sha256(saved).hexdigest()
     manifest = Manifest(VERSION, model.name, checksum, len(saved), first, model.layout(), by)
     parts = (saved[start : start + PART] for start in range(0, len(saved), PART))
-    sender = Sender(cluster, linger_ms=0)
-    sender.send(cluster.models, zip(manifest.keys, parts, strict=True), partition=PARTS)
-    sender.flush()
+    deliver(cluster, cluster.models, zip(manifest.keys, parts, strict=True), partition=PARTS)
     return manifest
 
 
 def write_manifest(cluster: Cluster, manifest: Manifest) -> None:
-    sender, value = Sender(cluster, linger_ms=0), msgspec.json.encode(manifest)
-    sender.send(cluster.models, [(manifest.model, value)], partition=MANIFESTS)
-    sender.flush()
+    record = manifest.model, msgspec.json.encode(manifest)
+    deliver(cluster, cluster.models, [record], partition=MANIFESTS)
 
 
 def read_manifests(cluster: Cluster) -> Iterator[Entry | RefusedError]:
@@ -84,6 +81,8 @@ def read_model(cluster: Cluster, manifest: Manifest) -> Model:
         with suppress(OffsetError), closing(read(cluster, cluster.models, {PARTS: start})) as found:
             while not all(parts.values()) and (records := next(found, None)) is not None:
                 parts |= {k: each.value() or b"" for each in records if (k := each.key()) in parts}
+        if all(parts.values()):
+            break
     if missing := sum(not part for part in parts.values()):
         raise RefusedError(f"{name} lacks {missing} of its {len(keys)} parts; push it again")
     if hashlib.sha256(saved := b"".join(parts.values())).hexdigest() != manifest.sha256:

@@ -13,7 +13,7 @@ from byline.model import Model
 from byline.state.layout import Layout
 from byline_agents.kafka import charter
 from byline_agents.kafka.cluster import Cluster, reason
-from byline_agents.kafka.topics import AFRESH
+from byline_agents.kafka.topics import AFRESH, delete_below
 from byline_agents.shelf import records
 from byline_agents.shelf.records import MANIFESTS, PARTS, Entry, RefusedError
 
@@ -113,8 +113,6 @@ class Shelf:
             kept, topic = others[: KEPT - 1], self._cluster.models
             ends = {MANIFESTS: kept[-1].offset, PARTS: min(each.manifest.first for each in kept)}
             try:
-                asked = [TopicPartition(topic, *end) for end in ends.items()]
-                for outcome in self._cluster.admin.delete_records(asked).values():
-                    outcome.result()
+                delete_below(self._cluster, [TopicPartition(topic, *end) for end in ends.items()])
             except KafkaException as error:
                 log.warning("cannot delete old models from %s: %s", topic, reason(error))

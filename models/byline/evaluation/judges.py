@@ -10,11 +10,12 @@ from byline.choices import Kind
 from byline.model import Model
 from byline.strings import Strings
 from byline.training.plan import Plan
+from byline.training.task import LEAST_FOR_A_NUMBER
 from byline.truth import Truth
 
 LEAST_LABELLED = 50  # authors, before any can be spared
 LEAST_JUDGES, _MOST_JUDGES, _ONE_IN = 10, 200, 5
-_LEAST_LEFT = {Kind.CLASSES: 2, Kind.NUMBER: 4}  # groups, for a class or a number to be learnt
+_LEAST_LEFT = {Kind.CLASSES: 2, Kind.NUMBER: LEAST_FOR_A_NUMBER}  # groups, for it to be learnt
 
 
 class Panel(NamedTuple):

@@ -65,10 +65,7 @@ class Plan:
         return kinds
 
     def tasks(self, sample: Sample, truth: Truth) -> list[Task]:
-        tasks = [
-            self._task(name, kind, sample, truth, self._method(name, kind, sample, truth[name]))
-            for name, kind in self.kinds_of(truth).items()
-        ]
+        tasks = [self._task(*each, sample, truth) for each in self.kinds_of(truth).items()]
         if (scores := sum(task.attribute.scores for task in tasks)) > MOST_SCORES:
             widest = max((task.attribute for task in tasks), key=lambda each: each.scores)
             raise BylineError(
@@ -94,7 +91,8 @@ class Plan:
         weak, views = (self.weak, self.views) if attribute.classes else (Weak.NONE, Views.RANDOM)
         return replace(self, kinds={name: attribute.kind}, shares=shares, weak=weak, views=views)
 
-    def _task(self, name: str, kind: Kind, sample: Sample, truth: Truth, weak: Weak) -> Task:
+    def _task(self, name: str, kind: Kind, sample: Sample, truth: Truth) -> Task:
+        weak = self._method(name, kind, sample, truth[name])
         fixed, shares = self._fixed(truth).get(name), _among(truth, self.shares, "share").get(name)
         task_of = partial(Task.of, name, kind, sample.names, truth[name], self.groups, weak)
         task = task_of(fixed)

@@ -20,7 +20,7 @@ from byline.truth import essence
 FOLDS = 4
 FEW = 50  # labelled authors; below so many, probabilities have a ceiling
 UNLABELLED = -1
-_LEAST_FOR_A_NUMBER = 4  # authors
+LEAST_FOR_A_NUMBER = 4  # authors
 
 
 @dataclass(frozen=True)
@@ -146,9 +146,9 @@ def fences(numbers: Floats) -> tuple[float, float]:
 
 def _number(name: str, truth: Floats, holders: int, holder: str) -> Attribute:
     """Centre and unit are round, so that more labels seldom change the layout."""
-    if holders < _LEAST_FOR_A_NUMBER:
+    if holders < LEAST_FOR_A_NUMBER:
         raise BylineError(
-            f"{name}: a number needs {_LEAST_FOR_A_NUMBER} {holder} among the posts, "
+            f"{name}: a number needs {LEAST_FOR_A_NUMBER} {holder} among the posts, "
             f"but has {holders}; label more"
         )
     truth = truth.clip(*fences(truth))
