@@ -10,15 +10,12 @@ from pathlib import Path
 
 from byline.errors import BylineError
 from byline.results import as_meant, check_names
+from byline.sheets import GAPS, find_header, is_rounded_id, place_of, rows_of
 
 Truth = dict[str, dict[str, str]]  # column -> author -> value
 Row = tuple[str, list[str]]  # what a message calls it, and its cells
 
-_DELIMITERS = ",;\t|"
-_TITLE_ROWS = 20
-_GAPS = {"", "n/a", "#n/a", "<na>", "nan", "null", r"\n"}  # as programs write them
 _WHOLE = re.compile(r"(-?\d+)\.0+").fullmatch
-_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d", re.IGNORECASE).fullmatch
 
 
 def read_truth(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Truth:
@@ -44,7 +41,10 @@ def truth_of(
     header = [name.casefold() for name in titles]
     wanted = [name for name in columns if name not in optional or name.casefold() in header]
     columns = wanted or columns or list(filter(None, titles))
-    places = [_place(source, header, name) for name in ("author", *columns)]
+    try:
+        places = [place_of(name, header) for name in ("author", *columns)]
+    except ValueError as error:
+        raise BylineError(f"{source}: {error}") from None
     truth: Truth = {column: {} for column in columns}
     for name, row in rows:
         where = f"{source}, {name}"
@@ -54,7 +54,7 @@ def truth_of(
         if author.casefold() == "author":  # joined files repeat the header
             continue
         for column, value in zip(columns, values, strict=True):
-            if value.casefold() not in _GAPS:
+            if value.casefold() not in GAPS:
                 _record(truth[column], as_meant(author), value, where)
     return {column: tidied(values) for column, values in truth.items()}
 
@@ -71,7 +71,7 @@ def read_rows(path: Path, columns: Sequence[str]) -> dict[str, dict[str, str | N
 
 def tidied(labels: Mapping[str, str]) -> dict[str, str]:
     """One attribute's labels, without gaps and with each label in one spelling."""
-    given = {author: value for author, value in labels.items() if value.casefold() not in _GAPS}
+    given = {author: value for author, value in labels.items() if value.casefold() not in GAPS}
     return _spelled_alike(_without_na(given))
 
 
@@ -90,34 +90,21 @@ def with_groups(
     return truth, found[group] if group else {}
 
 
-def _rows(text: str, delimiter: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(
-        io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict
-    )
-    return ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-
-
 def _from_header(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
-    """Numbered rows, starting at the first with a cell `author` under any delimiter."""
-    for delimiter in _DELIMITERS:
-        for skipped, (_, row) in enumerate(islice(_rows(text, delimiter, False), _TITLE_ROWS)):
-            if len(row) > 1 and "author" in map(str.casefold, row):
-                return islice(_rows(text, delimiter, True), skipped, None)
-    raise BylineError(f"{path}: no header found; it needs a column `author` and one per attribute")
-
-
-def _place(source: str, header: list[str], name: str) -> int:
-    found = header.count(name.casefold())
-    if found != 1:
-        problem = "more than one column" if found else "no column"
-        raise BylineError(f"{source}: {problem} `{name}`; it has {', '.join(filter(None, header))}")
-    return header.index(name.casefold())
+    """Numbered rows, starting at the header."""
+    if not (header := find_header(text, ["author"])):
+        raise BylineError(
+            f"{path}: no header found; it needs a column `author` and one per attribute"
+        )
+    rows = rows_of(io.StringIO(text), header.delimiter)
+    numbered = ((rows.line_num, [cell.strip() for cell in row]) for row in rows)
+    return islice(numbered, header.rows_before, None)
 
 
 def _record(labels: dict[str, str], author: str, value: str, where: str) -> None:
     if not author:
         raise BylineError(f"{where}: a label with no author; fill in or remove the row")
-    if _ROUNDED_ID(author):
+    if is_rounded_id(author):
         raise BylineError(
             f"{where}: a spreadsheet has rounded the author to {author}; "
             "import the ids again, as text"

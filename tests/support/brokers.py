@@ -9,7 +9,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import psutil
@@ -50,6 +50,8 @@ def has_java():
 
 def any_broker():
     """A context manager that gives a broker's address."""
+    if address := os.environ.get("BYLINE_TEST_BROKER"):
+        return nullcontext(address)
     if docker_answers():
         return container_broker()
     if has_java():

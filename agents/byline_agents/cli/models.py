@@ -11,6 +11,7 @@ import typer
 from byline.choices import Codec, Recipe, Views, Weak
 from byline.errors import BylineError
 from byline.files import STDOUT, check_apart, replacing
+from byline.posts.fields import Fields
 from byline_agents.cli import options
 from byline_agents.cli.options import option
 
@@ -29,6 +30,10 @@ def train(
     share: options.Shares = None,
     min_probability: options.MinProbability = None,
     moving_mean: options.MovingMean = None,
+    author_field: options.AuthorField = None,
+    text_field: options.TextField = None,
+    id_field: options.IdField = None,
+    time_field: options.TimeField = None,
 ) -> None:
     """Fit a model to posts and some authors' labels, and print its held-out quality."""
     from byline import model_file
@@ -41,7 +46,8 @@ def train(
 
     if out == STDOUT:
         raise BylineError("a model is not text; give --out a file's name")
-    reader, policy = Reader(sources), PLAIN.amended(min_probability, moving_mean)
+    reader = Reader(sources, Fields(author_field, text_field, id_field, time_field))
+    policy = PLAIN.amended(min_probability, moving_mean)
     truth, groups = with_groups(partial(read_truth, labels), attribute, group)
     check_apart([out], [labels, *reader.files])
     kinds, shares = options.kinds_in(kind), options.shares_in(share)
@@ -73,6 +79,10 @@ def evaluate(
     moving_mean: options.MovingMean = None,
     json: Annotated[bool, option("json", "Print JSON, for scripts.")] = False,
     report: Annotated[Path | None, option("report", "Also write an HTML page.")] = None,
+    author_field: options.AuthorField = None,
+    text_field: options.TextField = None,
+    id_field: options.IdField = None,
+    time_field: options.TimeField = None,
 ) -> None:
     """Measure quality against the number of posts seen, on authors that were not trained on."""
     import msgspec
@@ -86,7 +96,7 @@ def evaluate(
 
     if report == STDOUT:
         raise BylineError("the results go to stdout; give --report a file's name")
-    reader = Reader(sources)
+    reader = Reader(sources, Fields(author_field, text_field, id_field, time_field))
     check_apart([report], [labels, *reader.files, *filter(None, [model])])
     question = Question(
         model=model_file.load(model) if model else None,
@@ -137,6 +147,10 @@ def suggest(
         list[str] | None, option("attribute", "A column that is being labelled. May repeat.")
     ] = None,
     count: Annotated[int, option("count", "How many authors to list.")] = 10,
+    author_field: options.AuthorField = None,
+    text_field: options.TextField = None,
+    id_field: options.IdField = None,
+    time_field: options.TimeField = None,
 ) -> None:
     """List the unlabelled authors most worth labelling next, as CSV rows to fill in."""
     from byline.posts.reader import Reader
@@ -145,7 +159,7 @@ def suggest(
     from byline.truth import read_truth
     from byline_agents.terminal import progress
 
-    reader = Reader(sources)
+    reader = Reader(sources, Fields(author_field, text_field, id_field, time_field))
     truth = truth_for(partial(read_truth, labels) if labels else None, attribute or ())
     with progress.bars() as bars:
         authors = suggest(progress.reading_whole(bars, reader), truth, count)

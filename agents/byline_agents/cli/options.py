@@ -53,9 +53,18 @@ def shares_in(given: list[str] | None) -> dict[str, dict[str, float]]:
     return shares
 
 
-_SOURCES = "JSON Lines files, folders of them, or - for stdin."
-Sources = Annotated[list[Path], typer.Argument(metavar="POSTS...", help=_SOURCES)]
-AnySources = Annotated[list[Path] | None, typer.Argument(metavar="[POSTS]...", help=_SOURCES)]
+SOURCES = "Files in any known format, folders or zips of them, or - for stdin."
+Sources = Annotated[list[Path], typer.Argument(metavar="POSTS...", help=SOURCES)]
+AnySources = Annotated[list[Path] | None, typer.Argument(metavar="[POSTS]...", help=SOURCES)]
+AuthorField = Annotated[
+    str | None, option("author-field", "Where other JSON or a table has the author: user.name.")
+]
+TextField = Annotated[str | None, option("text-field", "Where it has the text.")]
+IdField = Annotated[str | None, option("id-field", "Where it has the post's id.")]
+TimeField = Annotated[str | None, option("time-field", "Where it has the time.")]
+SchemaRegistry = Annotated[
+    str | None, option("schema-registry", "Its URL, if the posts topic holds Avro.")
+]
 ModelFile = Annotated[Path, option("model", "A file made by `byline train`.")]
 OtherCodec = Annotated[Codec | None, option("codec", "How state is kept; by default, as trained.")]
 EmitRule = Annotated[Emit, option("emit", "Send an update on changes, or for every post.")]

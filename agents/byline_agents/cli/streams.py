@@ -1,5 +1,6 @@
 """The commands that feed the stream and follow it."""
 
+import re
 import sys
 import time
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated
 import typer
 
 from byline.errors import BylineError
+from byline.posts.fields import Fields
 from byline_agents.cli import options
 from byline_agents.cli.connection import connected
 from byline_agents.cli.options import APP, PARTITIONS, TOPIC, option
@@ -21,7 +23,12 @@ def demo() -> None:
 
 
 def publish(
-    sources: options.AnySources = None,
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[POSTS]...", help=f"{options.SOURCES} Or a Jetstream's wss:// URL."
+        ),
+    ] = None,
     labels: Annotated[
         Path | None,
         # A variable of its own: where `train`'s is set, posts must still be sent without labels.
@@ -40,6 +47,10 @@ def publish(
     speed: Annotated[
         float | None, option("speed", "Pace by post time: 1 is real time, 60 a minute a second.")
     ] = None,
+    author_field: options.AuthorField = None,
+    text_field: options.TextField = None,
+    id_field: options.IdField = None,
+    time_field: options.TimeField = None,
 ) -> None:
     """Send posts to the posts topic, keyed by author; or known labels to the truth topic."""
     from byline.posts.reader import Reader
@@ -56,7 +67,12 @@ def publish(
         raise typer.BadParameter("--attribute names columns of --labels")
     if speed is not None and not speed > 0:
         raise BylineError("--speed must be above 0")
-    reader, rows = Reader(sources or ()), read_rows(labels, attribute or ()) if labels else {}
+    fields = Fields(author_field, text_field, id_field, time_field)
+    feed = next((each for each in sources or () if re.match("wss?://", each, re.IGNORECASE)), None)
+    if feed and (sources != [feed] or speed or any(fields)):
+        raise BylineError("a live feed takes no other source, no --speed and no names of fields")
+    reader = Reader(() if feed else map(Path, sources or ()), fields)
+    rows = read_rows(labels, attribute or ()) if labels else {}
     with connected(broker, app, kafka_config, replication_factor) as cluster:
         if rows:
             changed, retracted = truth.amend(cluster, rows)
@@ -66,7 +82,12 @@ def publish(
             )
         if not sources:
             return
-        ensure_posts_topic(cluster, topic, partitions)
+        posts_topic = ensure_posts_topic(cluster, topic, partitions)
+        if feed:
+            from byline_agents.feed.follow import follow
+
+            follow(cluster, posts_topic, feed)
+            return
         with progress.bars() as bars:
             publish(cluster, topic, progress.reading(bars, reader), speed)
     progress.say(f"{reader.posts:,} posts sent to {topic}")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from byline.choices import Codec, Recipe, Views, Weak
 from byline.errors import BylineError
+from byline.posts.fields import Fields
 from byline_agents.cli import options
 from byline_agents.cli.connection import connected, logged
 from byline_agents.cli.options import APP, LOOPBACK, TOPIC, LogFormat, option
@@ -39,13 +40,20 @@ def trainer(
     port: options.Port = None,
     host: options.Host = LOOPBACK,
     log_format: options.Logging = LogFormat.TEXT,
+    author_field: options.AuthorField = None,
+    text_field: options.TextField = None,
+    id_field: options.IdField = None,
+    time_field: options.TimeField = None,
+    schema_registry: options.SchemaRegistry = None,
 ) -> None:
     """Fit models to the posts topic and the truth topic, and publish those that are no worse."""
     from byline.files import is_stream
-    from byline.posts.lines import find_files
+    from byline.posts.sources import find_sources
     from byline.state.layout import PLAIN
     from byline.training.plan import Plan
+    from byline_agents.kafka.registry import Registry
     from byline_agents.kafka.topics import check_posts_name
+    from byline_agents.kafka.values import Values
     from byline_agents.signals import run_until_signal
     from byline_agents.trainer.refit import Refit
     from byline_agents.trainer.service import Trainer
@@ -54,7 +62,8 @@ def trainer(
     with logged(log_format):
         if not port and host != LOOPBACK:
             raise BylineError("--host needs a --port")
-        if any(map(is_stream, find_files(archives or ()))) and not once:
+        fields = Fields(author_field, text_field, id_field, time_field)
+        if any(map(is_stream, find_sources(archives or (), fields).files)) and not once:
             raise BylineError("each fit reads the archives again, so a pipe needs --once")
         door, seconds = Door.of(host, port, None, None) if port else None, _seconds_in(every)
         plan = Plan(
@@ -67,7 +76,10 @@ def trainer(
         )
         with connected(broker, app, kafka_config, replication_factor) as cluster:
             check_posts_name(cluster, topic)
-            refit = Refit(cluster, topic, archives or (), plan, attribute or (), group, codec)
+            values = Values(fields, Registry.at(schema_registry, cluster.properties))
+            refit = Refit(
+                cluster, topic, archives or (), plan, attribute or (), group, codec, values
+            )
             run_until_signal(Trainer(refit, None if once else seconds, door).run)
 
 

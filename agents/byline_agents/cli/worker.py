@@ -5,6 +5,7 @@ from typing import Annotated
 
 from byline.choices import Emit
 from byline.errors import BylineError
+from byline.posts.fields import Fields
 from byline_agents.cli import options
 from byline_agents.cli.connection import connected, logged
 from byline_agents.cli.options import APP, LOOPBACK, PARTITIONS, TOPIC, LogFormat, option
@@ -38,11 +39,18 @@ def worker(
     ] = None,
     token: options.Token = None,
     log_format: options.Logging = LogFormat.TEXT,
+    author_field: options.AuthorField = None,
+    text_field: options.TextField = None,
+    id_field: options.IdField = None,
+    time_field: options.TimeField = None,
+    schema_registry: options.SchemaRegistry = None,
 ) -> None:
     """Run the stream job: posts in, label updates out."""
     from byline import model_file
     from byline.state.layout import PLAIN
+    from byline_agents.kafka.registry import Registry
     from byline_agents.kafka.topics import ensure_models_topic, ensure_topics
+    from byline_agents.kafka.values import Values
     from byline_agents.signals import run_until_signal
     from byline_agents.web.door import Door
     from byline_agents.worker.service import Worker
@@ -56,6 +64,8 @@ def worker(
         since, policy = parse_start(start), (min_probability, moving_mean)
         PLAIN.amended(*policy)  # refused now, and not when a model comes
         with connected(broker, app, kafka_config, replication_factor) as cluster:
+            fields = Fields(author_field, text_field, id_field, time_field)
+            values = Values(fields, Registry.at(schema_registry, cluster.properties))
             models = (
                 Supply(model_file.load(model).amended(*policy), codec)
                 if model
@@ -64,5 +74,5 @@ def worker(
             topics = ensure_topics(cluster, topic, partitions)
             if not model:
                 ensure_models_topic(cluster)
-            job = Worker(cluster, topics, models, state_dir, emit, since, standbys, door)
+            job = Worker(cluster, topics, models, state_dir, emit, since, standbys, door, values)
             run_until_signal(job.run)

@@ -16,6 +16,15 @@ from byline.errors import BylineError
 log = logging.getLogger("byline")
 
 _ANY = None
+_FOR_REGISTRY = (
+    "schema.registry.url",
+    "basic.auth.user.info",
+    "schema.registry.basic.auth.user.info",
+    "schema.registry.ssl.ca.location",
+    "schema.registry.ssl.certificate.location",
+    "schema.registry.ssl.key.location",
+    "schema.registry.ssl.key.password",
+)
 _KNOWN: dict[str, str | None] = {
     "bootstrap.servers": _ANY,
     "client.id": _ANY,
@@ -29,6 +38,8 @@ _KNOWN: dict[str, str | None] = {
     "ssl.key.location": _ANY,
     "ssl.key.password": _ANY,
     "ssl.endpoint.identification.algorithm": "https|none",
+    **dict.fromkeys(_FOR_REGISTRY, _ANY),
+    "basic.auth.credentials.source": "USER_INFO",
 }
 _FOR_SASL = "sasl.mechanism", "sasl.username", "sasl.password"
 _LINE = re.compile(r"([a-z]+(?:\.[\w-]+)*)\s*=\s*(.*)")
@@ -57,7 +68,13 @@ class Properties:
     @property
     def for_librdkafka(self) -> dict[str, str]:
         """Only Faust's client joins the group."""
-        return {name: value for name, value in self.values.items() if name != "session.timeout.ms"}
+        others = "session.", "schema.", "basic."
+        return {name: value for name, value in self.values.items() if not name.startswith(others)}
+
+    @property
+    def for_registry(self) -> dict[str, str]:
+        given = (name for name in _FOR_REGISTRY if name in self.values)
+        return {name.removeprefix("schema.registry."): self.values[name] for name in given}
 
     @property
     def session_timeout(self) -> float:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from byline.errors import BylineError
 from byline.posts import plain
-from byline.posts.batch import Post, Posts
+from byline.posts.batch import Batch, Post
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.sending import Sender
 
@@ -16,7 +16,7 @@ _GRACE = 5.0  # seconds for queued posts to go out after Ctrl-C or an error
 
 
 def publish(
-    cluster: Cluster, topic: str, batches: Iterable[Posts], speed: float | None = None
+    cluster: Cluster, topic: str, batches: Iterable[Batch], speed: float | None = None
 ) -> None:
     """Return once the broker has every post. With a speed, pace them by their times."""
     sender, pace = Sender(cluster, linger_ms=20), Pace(speed) if speed else None

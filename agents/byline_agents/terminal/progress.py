@@ -6,9 +6,11 @@ from functools import partial
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
-from byline.posts.batch import Posts
+from byline.posts.batch import Batch
 from byline.posts.reader import Reader
+from byline_agents.terminal.reports import printable
 
+_SHOWN = 5
 _stderr = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
@@ -28,21 +30,26 @@ def bars() -> Progress:
     )
 
 
-def reading(progress: Progress, reader: Reader) -> Iterator[Posts]:
+def reading(progress: Progress, reader: Reader) -> Iterator[Batch]:
     """The reader's batches under a bar, and then its counts."""
     bar = progress.add_task("Reading", total=reader.size)
     for posts in reader:
         progress.update(bar, completed=reader.bytes_read, description=f"{reader.posts:,} posts")
         yield posts
     progress.remove_task(bar)
-    counts = f"{reader.skipped:,} skipped as repeats, {reader.bad:,} bad"
+    repeats = f" ({reader.repeats:,} as repeats)" if reader.repeats else ""
+    counts = f"{reader.skipped:,} skipped{repeats}, {reader.bad:,} bad"
     before = f", {reader.counted_before:,} counted before" if reader.counted_before else ""
     say(f"Read {reader.posts:,} posts; {counts}{before}")
     for example in reader.first_bad:
-        say(f"  {example}")
+        say(f"  {printable(example)}")
+    for table in reader.left_out[:_SHOWN]:
+        say(f"Left out {printable(table)}")
+    if len(reader.left_out) > _SHOWN:
+        say(f"Left out {len(reader.left_out) - _SHOWN:,} more files")
 
 
-def reading_whole(progress: Progress, reader: Reader) -> Iterator[Posts]:
+def reading_whole(progress: Progress, reader: Reader) -> Iterator[Batch]:
     """As `reading`, for work that must not go on from damaged input."""
     yield from reading(progress, reader)
     reader.check()

@@ -11,6 +11,7 @@ from byline.choices import Codec, Emit
 from byline.errors import BylineError
 from byline.files import STDOUT, is_stream, replacing
 from byline.model import Model
+from byline.posts.fields import Fields
 from byline.posts.reader import Reader
 from byline.replay import Replay
 from byline.store import archive as archives
@@ -22,7 +23,8 @@ from byline_agents.terminal.reports import printable
 
 
 def run(
-    files: list[Path],
+    sources: list[Path],
+    fields: Fields,
     model: Model,
     out: Path,
     updates: Path | None,
@@ -34,7 +36,7 @@ def run(
     for silence in silences(model):
         progress.say(printable(silence))
     with archives.writing(state_dir) if state_dir else nullcontext() as archive:
-        reader = LedgerReader(files, archive) if archive else Reader(files)
+        reader = LedgerReader(sources, archive, fields) if archive else Reader(sources, fields)
         replay = Replay(model, codec, emit if updates else None, archive)
         if archive:
             archive.begin(model.layout(codec), model.name, model.card.policy)

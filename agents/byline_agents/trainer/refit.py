@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from byline.errors import BylineError
 from byline.evaluation.contest import Verdict, contest
 from byline.evaluation.judges import panel_among
 from byline.model import Model
-from byline.posts.batch import Posts
+from byline.posts.batch import Batch
 from byline.state.layout import Layout
 from byline.strings import Strings
 from byline.training.plan import Plan
@@ -24,6 +24,7 @@ from byline.truth import Truth, with_groups
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.topics import AFRESH
 from byline_agents.kafka.truth import Known, read_known
+from byline_agents.kafka.values import Values
 from byline_agents.shelf.shelf import Shelf
 from byline_agents.trainer import metrics
 from byline_agents.trainer.history import NothingYetError, history
@@ -42,6 +43,7 @@ class Refit:
     attributes: Sequence[str] = ()
     group: str | None = None
     codec: Codec | None = None
+    values: Values = field(default_factory=Values)
 
     def run(self, check: Callable[[], None]) -> bool:
         """Whether a model was published. `check` is called often, and raises to give up."""
@@ -129,8 +131,8 @@ class Refit:
             f"cannot change; leave them out, or {AFRESH}"
         )
 
-    def _posts(self, check: Callable[[], None]) -> Iterator[Posts]:
-        for posts in history(self.cluster, self.topic, self.archives):
+    def _posts(self, check: Callable[[], None]) -> Iterator[Batch]:
+        for posts in history(self.cluster, self.topic, self.archives, self.values):
             check()
             metrics.POSTS.inc(len(posts))
             if len(posts):

@@ -6,7 +6,8 @@ from faust.types import TP
 from prometheus_client import Counter, Gauge, Histogram, Info
 
 POSTS = Counter("byline_posts", "Posts weighed.")
-DEAD_LETTERS = Counter("byline_dead_letters", "Records that held no post.")
+SKIPPED = Counter("byline_skipped", "Valid records that were not their authors' own words.")
+DEAD_LETTERS = Counter("byline_dead_letters", "Records that could not be read.")
 UPDATES = Counter("byline_updates", "Updates committed.")
 ERASURES = Counter("byline_erasures", "Authors erased.")
 RESTORED = Counter("byline_restored_records", "Changelog records read, to recover or stand by.")

@@ -1,19 +1,19 @@
 """What `weigh` sends: evidence to its authors' partitions, and dead letters."""
 
 import logging
-from itertools import zip_longest
+from itertools import groupby, zip_longest
+from operator import attrgetter
 
 import numpy as np
 
-from byline.arrays import Ints
 from byline.evidence import Evidence
-from byline.posts.batch import BadRecord
 from byline_agents.kafka.cluster import LARGEST_RECORD, Cluster
 from byline_agents.kafka.murmur import partitions_of
 from byline_agents.kafka.sending import Sender
 from byline_agents.kafka.topics import Topics
 from byline_agents.runtime import Batch
 from byline_agents.worker import metrics
+from byline_agents.worker.intake import Account
 from byline_agents.worker.wire import Parcel, pack
 
 log = logging.getLogger("byline")
@@ -26,15 +26,13 @@ class Outbox:
         self._cluster, self._topics = cluster, topics
         self._sender = Sender(cluster, linger_ms=5)
 
-    def deliver(
-        self, batch: Batch, evidence: Evidence, offsets: Ints, bad: list[BadRecord]
-    ) -> None:
+    def deliver(self, batch: Batch, evidence: Evidence, account: Account) -> None:
         """Return once the broker has it all. Posts with no known n-gram go no further."""
-        parcel = Parcel(self._topics.posts.source(batch.partition), offsets, evidence)
+        parcel = Parcel(self._topics.posts.source(batch.partition), account.offsets, evidence)
         targets = partitions_of(evidence.authors, self._topics.evidence.partitions)
         telling = evidence.scores.counts > 0
         queues = {
-            target: pack(parcel.take(np.flatnonzero(telling & (targets == target))))
+            target: pack(parcel, np.flatnonzero(telling & (targets == target)))
             for target in np.flatnonzero(np.bincount(targets[telling])).tolist()
         }
         # A partition's next record waits for the one before. Were that lost and this stored,
@@ -45,6 +43,8 @@ class Outbox:
                     self._sender.send(self._cluster.evidence, [(None, record)], partition=target)
             self._sender.flush()
         metrics.POSTS.inc(len(evidence))
+        metrics.SKIPPED.inc(account.skipped)
+        bad = [next(items) for _, items in groupby(account.bad, attrgetter("row"))]
         for row, cause in bad:
             self._send_dead_letter(batch, row, cause)
         if bad:

@@ -11,12 +11,14 @@ import numpy as np
 
 from byline.arrays import Ints, offsets_of
 from byline.evidence import Evidence
+from byline.posts.decoder import ranks_in
 from byline.state.fold import Scores
 from byline.state.layout import Prior
 from byline.strings import Strings
 
 _EVIDENCE, _ERASURE = b"\x01", b"\x02"
 RECORD_LIMIT = 900_000  # bytes; a broker's default limit is a little over a million
+_SHEAF = 200  # posts; so many always fit a record, with 255 scores and the longest names
 
 _Column = tuple[bytearray, bytearray]  # strings end to end, and the length of each
 
@@ -57,8 +59,21 @@ class _Record(msgspec.Struct):
 _decode = msgspec.msgpack.Decoder(_Record).decode
 
 
-def pack(parcel: Parcel) -> Iterator[bytes]:
-    """One record, or as many as it takes to keep each under the limit."""
+def pack(parcel: Parcel, rows: Ints | None = None) -> Iterator[bytes]:
+    """Some of the posts, in as many records as it takes to keep each under the limit.
+
+    The posts of a page share an offset, and a mark would pass over those that came in a later
+    record. So each `_SHEAF` of them after the first counts as from a source of its own.
+    """
+    rows = np.arange(len(parcel.offsets)) if rows is None else rows
+    sheaves = ranks_in(parcel.offsets)[rows] // _SHEAF
+    starts = np.flatnonzero(np.diff(sheaves, prepend=-1))
+    for sheaf, some in zip(sheaves[starts].tolist(), np.split(rows, starts[1:]), strict=False):
+        source = f"{parcel.source}+{sheaf}" if sheaf else parcel.source
+        yield from _pack(parcel.take(some)._replace(source=source))
+
+
+def _pack(parcel: Parcel) -> Iterator[bytes]:
     evidence, (sums, counts, seeds) = parcel.evidence, parcel.evidence.scores
     record = _EVIDENCE + msgspec.msgpack.encode(
         _Record(
@@ -74,11 +89,12 @@ def pack(parcel: Parcel) -> Iterator[bytes]:
             times=_pack_strings(evidence.times),
         )
     )
-    if len(record) <= RECORD_LIMIT or len(evidence) == 1:
+    if len(record) <= RECORD_LIMIT:
         yield record
     else:
-        for rows in np.array_split(np.arange(len(evidence)), 2):
-            yield from pack(parcel.take(rows))
+        cuts = np.flatnonzero(np.diff(parcel.offsets)) + 1
+        for rows in np.split(np.arange(len(evidence)), [cuts[len(cuts) // 2]]):
+            yield from _pack(parcel.take(rows))
 
 
 def unpack(value: bytes, scores: int) -> Parcel | Erasure:

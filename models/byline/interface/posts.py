@@ -15,10 +15,12 @@ import numpy as np
 from byline.errors import BylineError
 from byline.interface.frames import WHOLE, Frame, is_missing, posts_in
 from byline.posts import plain
-from byline.posts.batch import FIELDS, Batch, Posts
-from byline.posts.lines import find_files
+from byline.posts.batch import FIELDS, Batch
+from byline.posts.decoder import Decoder
+from byline.posts.fields import Fields
 from byline.posts.reader import Reader
 from byline.posts.repeats import Repeats
+from byline.posts.sources import find_sources
 
 File: TypeAlias = str | PathLike[str]
 AnyPosts: TypeAlias = File | Frame | Iterable[Any]
@@ -29,15 +31,15 @@ _CHUNK = 5_000
 class PostFiles:
     """Posts in files. They are read afresh, a block at a time, whenever they are gone through."""
 
-    def __init__(self, sources: Iterable[File]) -> None:
-        self.files = find_files(map(Path, sources))
+    def __init__(self, sources: Iterable[File], fields: Fields) -> None:
+        self.files, self._fields = find_sources(map(Path, sources), fields).files, fields
 
     def __iter__(self) -> Iterator[dict[str, str]]:
         for posts in self.batches():
             yield from msgspec.to_builtins(posts.records)
 
-    def batches(self) -> Iterator[Posts]:
-        yield from (reader := Reader(self.files))
+    def batches(self) -> Iterator[Batch]:
+        yield from (reader := Reader(self.files, self._fields))
         reader.check()
         if reader.bad:
             warnings.warn(
@@ -45,9 +47,15 @@ class PostFiles:
             )
 
 
-def read_posts(*sources: File) -> PostFiles:
+def read_posts(
+    *sources: File,
+    author_field: str | None = None,
+    text_field: str | None = None,
+    id_field: str | None = None,
+    time_field: str | None = None,
+) -> PostFiles:
     """The posts in files and folders, as dictionaries; `train` and `Labeller` read them faster."""
-    return PostFiles(sources)
+    return PostFiles(sources, Fields(author_field, text_field, id_field, time_field))
 
 
 class Intake:
@@ -80,10 +88,10 @@ def _batches(posts: AnyPosts, first_position: int) -> Iterator[Batch]:
 
 def _from_items(posts: Iterable[Any], first_position: int) -> Iterator[Batch]:
     """Each goes through JSON, so that it is held to just the rules of a post in a file."""
-    items, done = iter(posts), 0
+    items, done, decoder = iter(posts), 0, Decoder()
     while chunk := list(islice(items, _CHUNK)):
         records = [_record(item, done + row) for row, item in enumerate(chunk)]
-        batch, _, bad = plain.decode(records, first_position + done + np.arange(len(chunk)))
+        batch, _, _, bad = decoder.decode(records, first_position + done + np.arange(len(chunk)))
         if bad:
             raise _bad(done + bad[0].row, bad[0].cause)
         yield batch
@@ -93,6 +101,8 @@ def _from_items(posts: Iterable[Any], first_position: int) -> Iterator[Batch]:
 def _record(item: Any, row: int) -> bytes:
     if isinstance(item, dict | Mapping):
         fields = {name: item[name] for name in FIELDS if name in item}
+        if "text" not in fields or type(fields.get("author", {})) is dict:
+            return _encoded(dict(item), row)  # it may be a platform's own record
     elif hasattr(item, "author"):
         fields = {name: getattr(item, name) for name in FIELDS if hasattr(item, name)}
     elif isinstance(item, tuple | list) and 2 <= len(item) <= len(FIELDS):
@@ -101,8 +111,14 @@ def _record(item: Any, row: int) -> bytes:
         raise _bad(row, f"a {type(item).__name__} is not a post; give a dict, or (author, text)")
     if not all(type(value) is str for value in fields.values()):
         fields = {name: _plain(name, value, row) for name, value in fields.items()}
+    return _encoded(fields, row)
+
+
+def _encoded(fields: dict[str, Any], row: int) -> bytes:
     try:
         return plain.encode(fields)
+    except (TypeError, RecursionError) as error:
+        raise _bad(row, "it lacks an `author` or a `text`, and is not JSON") from error
     except UnicodeError as error:
         raise _bad(row, "it is not Unicode that UTF-8 can hold") from error
 

@@ -13,6 +13,8 @@ from byline.arrays import Flags, Hashes, Ints
 from byline.hashing import pair_each
 from byline.strings import Strings
 
+RECORD_LIMIT = 8_000_000  # bytes; a page of 500 tweets with their context is about a quarter
+TEXT_LIMIT = 1_000_000  # bytes
 LONGEST_NAME = 256  # characters of an author, an id or a time
 Author = Annotated[str, msgspec.Meta(min_length=1, max_length=LONGEST_NAME)]
 Tag = Annotated[str, msgspec.Meta(max_length=LONGEST_NAME)]
@@ -39,6 +41,7 @@ class Batch(ABC):
     """Posts in stream order, each with its position: a line of a file, a row, or an offset."""
 
     positions: Ints
+    records: list[Post]
 
     def __len__(self) -> int:
         return len(self.positions)

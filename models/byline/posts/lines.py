@@ -1,94 +1,48 @@
-"""Files, folders and standard input, as blocks of lines."""
+"""Files of JSON: a record a line, or arrays and objects in any layout."""
 
-import bz2
-import codecs
-import gzip
-import lzma
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from io import BufferedIOBase
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
-from byline.errors import BylineError
-from byline.posts.plain import RECORD_LIMIT
-from byline.zstandard import zstd
+import numpy as np
 
-STDIN = Path("-")
-_BLOCK = 1 << 20
-_JSON_LINES = {".jsonl", ".ndjson", ".json"}
-# Reddit's dumps are packed with the largest window, which zstd refuses unless asked.
-_LARGEST_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
-_UNPACKERS: dict[str, Callable[[Any], Any]] = {
-    ".zst": lambda file: zstd.open(file, options=_LARGEST_WINDOW),
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-}
-DAMAGED = EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError
+from byline.posts.batch import RECORD_LIMIT
+from byline.posts.decoder import Decoder
+from byline.posts.nesting import Splitter, continued
+from byline.posts.reading import MOST, Stretch, cut_short
 
 
-class Block(NamedTuple):
-    lines: list[bytes]
-    ended: bool  # whether a line break follows the last line
-    bytes_read: int  # of the file as stored, so far; 0 for a pipe
+def read_lines(blocks: Iterable[bytes], decoder: Decoder) -> Iterator[Stretch]:
+    """A line over the record limit is never held whole, but stays over it."""
+    rest, done = b"", 0
+    for block in blocks:
+        lines = block.split(b"\n")
+        lines[0] = continued(rest, lines[0])
+        rest = lines.pop()
+        yield from _decoded(decoder, lines, "line", done)
+        done += len(lines)
+    for last in _decoded(decoder, [rest], "line", done):
+        yield last
+        is_closed = rest.rstrip().endswith((b"}", b"]"))
+        if done and last.bad and ("truncated" in last.causes[0] or not is_closed):
+            raise cut_short(f"line {done + 1:,}")
 
 
-def name_of(path: Path) -> str:
-    return "standard input" if path == STDIN else str(path)
+def read_values(blocks: Iterable[bytes], decoder: Decoder) -> Iterator[Stretch]:
+    splitter, done = Splitter(), 0
+    for block in blocks:
+        yield from _decoded(decoder, records := splitter.split(block), "record", done)
+        done += len(records)
+    yield from _decoded(decoder, [splitter.rest], "record", done)
+    if not splitter.is_at_rest:
+        raise cut_short(f"record {done + 1:,}")
 
 
-def find_files(sources: Iterable[Path]) -> list[Path]:
-    """The files that `sources` name; those of a folder come in order of name."""
-    files = []
-    for source in sources:
-        if source != STDIN and source.is_dir():
-            found = sorted(path for path in source.rglob("*") if _holds_posts(path, source))
-            if not found:
-                raise BylineError(f"{source}: this folder has no .jsonl, .ndjson or .json file")
-            files += found
-        elif source == STDIN or source.exists():
-            files.append(source)
-        else:
-            raise BylineError(f"{source}: no such file or folder")
-    return files
+def _decoded(decoder: Decoder, records: Sequence[bytes], unit: str, done: int) -> Iterator[Stretch]:
+    for start in range(0, len(records), MOST):
+        some, first = records[start : start + MOST], done + start + 1
+        posts, _, skipped, bad = decoder.decode(some, first + np.arange(len(some)))
+        causes = [f"{unit} {first + row:,}: {cause}" for row, cause in bad if _has_ink(some[row])]
+        yield Stretch(posts, skipped, len(causes), causes)
 
 
-def _holds_posts(path: Path, folder: Path) -> bool:
-    hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-    unpacked = path.with_suffix("") if path.suffix.lower() in _UNPACKERS else path
-    return unpacked.suffix.lower() in _JSON_LINES and path.is_file() and not hidden
-
-
-def read_blocks(path: Path) -> Iterator[Block]:
-    """Stream a file. A line over the record limit is never held whole, but stays over it."""
-    with open(0, "rb", closefd=False) if path == STDIN else path.open("rb") as file:
-        unpack = _UNPACKERS.get(path.suffix.lower())
-        # read1 gives what a pipe has now, so a live feed is not held back to fill a block.
-        chunks = _unpacked(unpack(file)) if unpack else iter(partial(file.read1, _BLOCK), b"")
-        rest, data = b"", next(chunks, b"").removeprefix(codecs.BOM_UTF8)
-        while data:
-            lines = data.split(b"\n")
-            lines[0] = rest + lines[0]
-            rest = lines.pop()[: RECORD_LIMIT + 1]
-            yield Block(lines, True, file.tell() if file.seekable() else 0)
-            data = next(chunks, b"")
-        if rest:
-            yield Block([rest], False, 0)
-
-
-def _unpacked(stream: BufferedIOBase) -> Iterator[bytes]:
-    """Whole blocks, as `stream.read` gives them; but that drops the part before any damage."""
-    block = bytearray()
-    try:
-        while piece := stream.read1(_BLOCK):
-            block += piece
-            if len(block) >= _BLOCK:
-                yield bytes(block)
-                block.clear()
-    except DAMAGED:
-        if block:
-            yield bytes(block)
-        raise
-    yield bytes(block)
+def _has_ink(record: bytes) -> bool:
+    return len(record) > RECORD_LIMIT or bool(record.strip())

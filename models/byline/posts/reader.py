@@ -3,17 +3,20 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
-
 from byline.errors import BylineError
-from byline.posts import plain
-from byline.posts.batch import Posts
-from byline.posts.lines import DAMAGED, STDIN, Block, find_files, name_of, read_blocks
+from byline.posts.batch import Batch
+from byline.posts.fields import USUAL, Fields
+from byline.posts.reading import FileError, NoColumnsError, Stretch
 from byline.posts.repeats import Repeats
+from byline.posts.sources import KINDS, STDIN, find_sources, name_of, open_source, parts_of
+from byline.posts.unpacking import DAMAGED
 
 BAD_SHARE = 0.01
 _EXAMPLES = 5
-_EXPECTED = 'each line must be a JSON object in UTF-8, such as {"author": "ann", "text": "hello"}'
+_EXPECTED = (
+    'byline reads UTF-8: a platform\'s JSON, lines such as {"author": "ann", "text": "hello"}, '
+    "or CSV with those columns; --author-field and --text-field name others"
+)
 
 
 class Reader:
@@ -23,18 +26,21 @@ class Reader:
     `check` afterwards to learn whether the input was whole.
     """
 
-    def __init__(self, sources: Iterable[Path]) -> None:
-        self.files = find_files(sources)
+    def __init__(self, sources: Iterable[Path], fields: Fields = USUAL) -> None:
+        self.fields = fields
+        self.files, self.left_out = find_sources(sources, fields)
         self.posts = self.skipped = self.counted_before = self.bad = self.bytes_read = 0
+        self.repeats = 0  # among those skipped
         self.first_bad: list[str] = []
         self._faults: list[str] = []
         self._repeats = Repeats()
 
-    def __iter__(self) -> Iterator[Posts]:
+    def __iter__(self) -> Iterator[Batch]:
         for path in self.files:
             for decoded in self._read(path):
                 posts = self._repeats.without(decoded)
                 self.posts += len(posts)
+                self.repeats += len(decoded) - len(posts)
                 self.skipped += len(decoded) - len(posts)
                 if len(posts):
                     yield posts
@@ -51,42 +57,59 @@ class Reader:
         return None
 
     def check(self) -> None:
-        """Raise if a file was damaged or held no post, or too many records were bad."""
+        """Raise if a file was damaged or useless, too many records were bad, or none was a post."""
         if self._faults:
             raise BylineError("\n".join(self._faults))
         if self.bad > BAD_SHARE * self.records:
             raise BylineError(
                 f"{self.bad:,} of {self.records:,} records are bad, "
-                f"which is over {BAD_SHARE:.0%}; {_EXPECTED}"
+                f"which is over {BAD_SHARE:.0%}; the first: {self.first_bad[0]}"
+            )
+        if self.files and not self.posts + self.repeats + self.counted_before:
+            raise BylineError(
+                f"no post found: all {self.skipped:,} records are skipped, "
+                "as reposts, notices and private posts are"
             )
 
-    def _read(self, path: Path) -> Iterator[Posts]:
-        name = name_of(path)
-        lines, usable, bytes_before = 0, 0, self.bytes_read
+    def _read(self, path: Path) -> Iterator[Batch]:
+        bytes_before, faults, has_part = self.bytes_read, len(self._faults), False
         try:
-            for block in read_blocks(path):
-                posts = self._decode(block, name, lines + 1, had_posts=usable > 0)
-                lines += len(block.lines)
-                usable += len(posts)
-                self.bytes_read = max(self.bytes_read, bytes_before + block.bytes_read)
+            with open_source(path) as file:
+                for name, stretches in parts_of(file, path, self.fields):
+                    try:
+                        for posts in self._counted(name, stretches):
+                            self.bytes_read = bytes_before + (file.seekable() and file.tell())
+                            yield posts
+                        has_part = True
+                    except NoColumnsError as error:
+                        is_member = name != name_of(path)
+                        (self.left_out if is_member else self._faults).append(f"{name}: {error}")
+            if not has_part and len(self._faults) == faults:
+                raise FileError(f"this zip has no {KINDS}")
+        except (FileError, *DAMAGED) as error:
+            self._faults.append(f"{name_of(path)}: cannot be read: {error}")
+        self.bytes_read = bytes_before + (path.stat().st_size if path.is_file() else 0)
+
+    def _counted(self, name: str, stretches: Iterator[Stretch]) -> Iterator[Batch]:
+        usable, first_cause = 0, ""
+        try:
+            for posts, skipped, bad, causes in stretches:
+                usable += len(posts) + skipped
+                self.skipped += skipped
+                self.bad += bad
+                room, first_cause = (
+                    _EXAMPLES - len(self.first_bad),
+                    first_cause or "".join(causes[:1]),
+                )
+                self.first_bad += [f"{name}, {cause}" for cause in causes[:room]]
                 if len(posts):
                     yield posts
-        except DAMAGED as error:
-            self._faults.append(f"{name}: cannot be read past line {lines:,}: {error}")
-        else:
             if not usable:
-                packed = "a packed file needs its extension, such as .zst"
-                self._faults.append(f"{name}: no post found; {_EXPECTED}, and {packed}")
-
-    def _decode(self, block: Block, name: str, first_line: int, had_posts: bool) -> Posts:
-        posts, _, bad = plain.decode(block.lines, first_line + np.arange(len(block.lines)))
-        for row, cause in bad:
-            line = block.lines[row]
-            if len(line) <= plain.RECORD_LIMIT and not line.strip():
-                continue
-            self.bad += 1
-            if len(self.first_bad) < _EXAMPLES:
-                self.first_bad.append(f"{name}, line {first_line + row:,}: {cause}")
-            if had_posts and not block.ended and not line.rstrip().endswith(b"}"):
-                self._faults.append(f"{name}: cut short in line {first_line:,}; fetch it again")
-        return posts
+                cause = f" ({first_cause})" if first_cause else ""
+                raise FileError(f"no post found{cause}; {_EXPECTED}")
+        except NoColumnsError:
+            raise
+        except FileError as error:
+            self._faults.append(f"{name}: {error}")
+        except DAMAGED as error:
+            self._faults.append(f"{name}: cut short or damaged after {usable:,} records: {error}")

@@ -15,10 +15,11 @@ import numpy as np
 
 from byline.arrays import Hashes, compiled
 from byline.hashing import pair, pair_each
-from byline.posts.batch import Posts
-from byline.posts.lines import STDIN, name_of
+from byline.posts.batch import Batch
+from byline.posts.fields import USUAL, Fields
 from byline.posts.reader import Reader
 from byline.posts.repeats import Repeats
+from byline.posts.sources import STDIN, name_of
 from byline.store.archive import Archive
 
 _FILE, _ENDING, _STAMP, _FIRST, _RECENT = b"file ", b"ending ", b"stamp ", b"first ", b"recent "
@@ -29,15 +30,15 @@ _ENTRY = struct.Struct("<QQ")  # posts counted, and their digest
 class LedgerReader(Reader):
     """Stages its notes as it goes: commit them with the states of each batch, and at the end."""
 
-    def __init__(self, sources: Iterable[Path], archive: Archive) -> None:
-        super().__init__(sources)
+    def __init__(self, sources: Iterable[Path], archive: Archive, fields: Fields = USUAL) -> None:
+        super().__init__(sources, fields)
         self._archive = archive
         for number, (key, seeds) in enumerate(archive.notes(_RECENT)):
             if number == 0:
                 self._repeats = Repeats(remembered=int.from_bytes(key[-8:]))
             self._repeats.recall(np.frombuffer(bytearray(seeds), "<u8"))
 
-    def __iter__(self) -> Iterator[Posts]:
+    def __iter__(self) -> Iterator[Batch]:
         """Keep the window of repeats too, so that many runs skip just what one would."""
         oldest = self._repeats.oldest
         for posts in super().__iter__():
@@ -50,7 +51,7 @@ class LedgerReader(Reader):
                         self._archive.note(key, None)
             yield posts
 
-    def _read(self, path: Path) -> Iterator[Posts]:
+    def _read(self, path: Path) -> Iterator[Batch]:
         """A file that was read whole, and has not been touched since, is not even opened."""
         if path == STDIN or not path.is_file():
             yield from self._uncounted(path)
@@ -58,6 +59,8 @@ class LedgerReader(Reader):
         status = path.stat()
         key = _STAMP + _place(path)
         stamp = b"%d %d %d" % (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if self.fields != USUAL:  # other fields give other posts
+            stamp += hashlib.sha256(ascii(tuple(self.fields)).encode()).hexdigest()[:16].encode()
         noted, _, posts = (self._archive.recall(key) or b"").partition(b":")
         if noted == stamp:
             self.counted_before += int(posts)
@@ -68,7 +71,7 @@ class LedgerReader(Reader):
         if len(self._faults) == faults:
             self._archive.note(key, b"%s:%d" % (stamp, self.records - self.bad - records))
 
-    def _uncounted(self, path: Path) -> Iterator[Posts]:
+    def _uncounted(self, path: Path) -> Iterator[Batch]:
         batches = super()._read(path)
         if not (opening := next(batches, None)):
             return
@@ -105,7 +108,7 @@ def _place(path: Path) -> bytes:
     return hashlib.sha256(bytes(path.resolve())).digest()[:16]
 
 
-def _hashes(posts: Posts) -> Hashes:
+def _hashes(posts: Batch) -> Hashes:
     hashes = np.zeros(len(posts), np.uint64)
     for field in (posts.authors, posts.ids, posts.times, posts.texts):
         pair_each(field.hashes(), hashes)

@@ -1,0 +1,144 @@
+"""Records of JSON to posts. Files and topics go through this alike."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from byline.arrays import Ints
+from byline.posts.batch import RECORD_LIMIT, TEXT_LIMIT, BadRecord, Post, Posts
+from byline.posts.fields import USUAL, Fields
+from byline.posts.formats.record import Found
+from byline.posts.mapping import Mapped
+from byline.posts.nesting import DEEPEST, Splitter, too_deep
+from byline.posts.recognition import Recogniser
+
+TOO_LONG = f"the record is longer than {RECORD_LIMIT:,} bytes"
+_TOO_DEEP = f"the record is nested more than {DEEPEST} deep"
+_MOST_ITEMS = 10_000  # of a record that is an array
+_UNREADABLE = ValueError, msgspec.DecodeError, RecursionError
+_decode_plain = msgspec.json.Decoder(Post).decode
+
+
+class Decoded(NamedTuple):
+    """A page has several posts in one row. Each of its items counts as a record."""
+
+    posts: Posts
+    rows: Ints  # of the records that the posts came from
+    skipped: int
+    bad: list[BadRecord]
+
+
+class Decoder:
+    """What a record gives depends on that record alone.
+
+    >>> records = [b'{"author": 7, "text": "hi"}', b'{"limit": {}}', b'{"user": {}}']
+    >>> posts, rows, skipped, bad = Decoder().decode(records, np.arange(3))
+    >>> posts.records, skipped
+    ([Post(author='7', text='hi', id='', time='')], 1)
+    >>> bad[0].cause
+    'as a Twitter v1.1 tweet: Object missing required field `id_str` - at `$.user`'
+    """
+
+    def __init__(
+        self, fields: Fields = USUAL, read: Callable[[bytes], Found] | None = None
+    ) -> None:
+        self._may_be_plain = fields == USUAL and not read
+        self._read = read or (Recogniser() if fields == USUAL else Mapped(fields)).read
+
+    def decode(self, records: Sequence[bytes], positions: Ints) -> Decoded:
+        longest = max(map(len, records), default=0)
+        refused = _past_limits(records) if longest > 2 * DEEPEST else {}
+        if self._may_be_plain and not refused and longest <= TEXT_LIMIT:
+            with suppress(*_UNREADABLE):
+                posts = list(map(_decode_plain, records))
+                return Decoded(Posts(posts, positions), np.arange(len(records)), 0, [])
+
+        read, posts, rows, skipped, bad = self._read, [], [], 0, []
+        for row, record in enumerate(records):
+            try:
+                if row in refused:
+                    raise ValueError(refused[row])
+                found = read(record)
+            except _UNREADABLE as error:
+                items = self._items(record, error) if row not in refused else [str(error)]
+            else:
+                if type(found) is Post and len(record) <= TEXT_LIMIT:
+                    posts.append(found)
+                    rows.append(row)
+                    continue
+                items = _listed(found)
+            for item in items:
+                if item is None:
+                    skipped += 1
+                elif isinstance(item, str):
+                    bad.append(BadRecord(row, item))
+                elif cause := oversize(item.text):
+                    bad.append(BadRecord(row, cause))
+                else:
+                    posts.append(item)
+                    rows.append(row)
+        kept = np.array(rows, np.int64)
+        return Decoded(Posts(posts, _told_apart(positions, kept, posts)), kept, skipped, bad)
+
+    def _items(self, record: bytes, error: BaseException) -> Sequence[Post | str | None]:
+        """What a record that is no object holds: an array's posts, or why there are none."""
+        if not record.lstrip().startswith(b"["):
+            return [_cause(error) if record else "the record is empty"]
+        splitter = Splitter()
+        parts = splitter.split(record, _MOST_ITEMS + 1)
+        if len(parts) > _MOST_ITEMS:
+            return [f"the record is an array of over {_MOST_ITEMS:,} items"]
+        if not splitter.is_at_rest:
+            return ["the record is an array that is not closed"]
+        items: list[Post | str | None] = []
+        for part in parts:
+            try:
+                items += _listed(self._read(part))
+            except _UNREADABLE as error:
+                items.append(_cause(error))
+        return items or [None]
+
+
+def oversize(text: str) -> str | None:
+    """Why a text is too long for a post, if it is. It would not fit Kafka's default limit."""
+    if 4 * len(text) > TEXT_LIMIT and len(text.encode()) > TEXT_LIMIT:
+        return f"the text is over {TEXT_LIMIT:,} bytes"
+    return None
+
+
+def ranks_in(rows: Ints) -> Ints:
+    """How many posts before each came from the same record.
+
+    >>> ranks_in(np.array([3, 5, 5, 5, 6])).tolist()
+    [0, 0, 1, 2, 0]
+    """
+    return np.arange(len(rows)) - np.searchsorted(rows, rows)
+
+
+def _told_apart(positions: Ints, rows: Ints, posts: list[Post]) -> Ints:
+    """Posts with no id round by their positions, so those of one record must not share one."""
+    positions, ranks = positions[rows], ranks_in(rows)
+    for place in np.flatnonzero(ranks).tolist():
+        positions[place] += 0 if posts[place].id else ranks[place] << 44
+    return positions
+
+
+def _listed(found: Found) -> Sequence[Post | None]:
+    return found if isinstance(found, list) else [found]
+
+
+def _past_limits(records: Sequence[bytes]) -> dict[int, str]:
+    lengths = np.fromiter(map(len, records), np.int64, len(records))
+    rows = np.flatnonzero((lengths > 2 * DEEPEST) & (lengths <= RECORD_LIMIT))
+    deep = rows[too_deep([records[row] for row in rows.tolist()])].tolist()
+    long = np.flatnonzero(lengths > RECORD_LIMIT).tolist()
+    return dict.fromkeys(deep, _TOO_DEEP) | dict.fromkeys(long, TOO_LONG)
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, UnicodeError):
+        return "the record is not UTF-8"
+    return _TOO_DEEP if isinstance(error, RecursionError) else str(error)

@@ -1,0 +1,71 @@
+"""Telling what kind of file it is, and reading it as that."""
+
+import re
+import tempfile
+import zipfile
+from collections.abc import Generator
+from io import BufferedReader
+from itertools import chain
+from pathlib import Path, PurePath
+
+from byline.posts import export, parquet, unpacking
+from byline.posts.decoder import Decoder
+from byline.posts.fields import Fields
+from byline.posts.lines import read_lines, read_values
+from byline.posts.reading import FileError, NoColumnsError, Stretch, places_in
+from byline.posts.table import read_table
+from byline.sheets import find_header
+
+JSON, TABLES = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv")
+
+_HEAD = 1 << 16  # bytes in which a table's header must lie
+_is_telling = re.compile(rb"\s*(?:\[|\{\s*\S)").match
+_is_laid_out = re.compile(rb"\s*(?:\[|\{[ \t\r]*\n)").match
+
+
+def suffix_of(name: str) -> str:
+    """Of what is inside, if the file is packed."""
+    path = PurePath(name.lower())
+    return (path.with_suffix("") if path.suffix in unpacking.SUFFIXES else path).suffix
+
+
+def read_file(
+    file: BufferedReader, name: str, folder: Path | zipfile.Path | None, fields: Fields
+) -> Generator[Stretch, None, None]:
+    """Raises FileError, or one of `unpacking.DAMAGED`, once it has given all that is readable."""
+    if isinstance(folder, Path) and file.peek(4).startswith(parquet.SIGN) and file.seekable():
+        yield from parquet.read_parquet(file, fields)
+        return
+    head, blocks = b"", unpacking.blocks_of(file)
+    while len(head) < _HEAD and not _is_telling(head) and (more := next(blocks, None)) is not None:
+        head += more
+        if find_header(head.rpartition(b"\n")[0].decode(errors="replace"), fields.names[:2]):
+            break
+    whole, text = chain([head], blocks), head[:_HEAD].decode(errors="replace")
+    is_table = suffix_of(name) in TABLES
+    if head.startswith(parquet.SIGN):
+        with tempfile.TemporaryFile() as copy:  # it is read from its end, which a pipe cannot do
+            copy.writelines(whole)
+            yield from parquet.read_parquet(copy, fields)
+    elif assignment := export.opening(head):
+        yield from export.read_export(assignment, blocks, folder)
+    elif (is_table or not _is_telling(head)) and (header := find_header(text, fields.names[:2])):
+        yield from read_table(whole, header, fields)
+    elif is_table and not _is_telling(head):
+        raise _no_header(text, fields)
+    else:
+        yield from (read_values if _is_laid_out(head) else read_lines)(whole, Decoder(fields))
+
+
+def _no_header(text: str, fields: Fields) -> FileError:
+    """The columns are named only if one is right; else the first row may be someone's post."""
+    if "\0" in text:
+        return FileError("not UTF-8 text; save it as CSV UTF-8")
+    author, said = fields.names[:2]
+    for name in (author, said):
+        if header := find_header(text, [name]):
+            places_in(header.titles, fields)
+    return NoColumnsError(
+        f"no header with the columns `{author}` and `{said}`; "
+        "name its own with --author-field and --text-field"
+    )

@@ -1,0 +1,1 @@
+"""A module for each platform: the few fields of its records that make a post."""
