@@ -115,6 +115,12 @@ def ensure_models_topic(cluster: Cluster) -> Topic:
     return _insist_on(cluster, cluster.models, 2, settings)
 
 
+def ensure_position_topic(cluster: Cluster, name: str) -> Topic:
+    # A publisher reads all of it to start, and Kafka never compacts the newest segment.
+    ensure_topic(cluster, name, 1, _COMPACTED | {"segment.bytes": 4 << 20})
+    return _insist_on(cluster, name, 1, {"cleanup.policy": "compact"})
+
+
 def _insist_on(
     cluster: Cluster, name: str, partitions: int, settings: Mapping[str, object]
 ) -> Topic:

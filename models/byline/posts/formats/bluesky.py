@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -25,6 +25,17 @@ class _Commit(Object):
     record: msgspec.Raw = msgspec.Raw(b"null")  # other collections have other shapes
 
 
+class _Payload(Object):
+    """A commit, or an event of another kind, which has no collection."""
+
+    did: Tag = ""
+    time: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
+    operation: str = ""
+    collection: str = ""
+    rkey: Tag = ""
+    record: msgspec.Raw = msgspec.Raw(b"null")
+
+
 _decode_written = msgspec.json.Decoder(_Written).decode
 
 
@@ -37,11 +48,29 @@ class Event(Record):
     commit: _Commit | None = None
 
     def found(self) -> Post | None:
-        commit = self.commit
-        if not commit or commit.operation != "create" or commit.collection != POSTS:
-            return None
-        written = _decode_written(commit.record)
-        return Post(self.did, written.text, commit.rkey, _time(written.created_at, self.time_us))
+        return _post(self.did, self.commit, self.time_us) if self.commit else None
+
+
+class Message(Record):
+    """The newer endpoint, `subscribeEvents`, wraps its events and flattens their commits."""
+
+    NAME, SIGN = "a Jetstream message", "payload"
+
+    type: Literal["message"] = msgspec.field(name="$type")
+    payload: _Payload
+
+    def found(self) -> Post | None:
+        event = self.payload
+        if event.collection and not event.did:
+            raise ValueError("the commit has no `did`")
+        return _post(event.did, event, round(event.time.timestamp() * 1e6) if event.time else 0)
+
+
+def _post(author: str, commit: _Commit | _Payload, seen_us: int) -> Post | None:
+    if commit.operation != "create" or commit.collection != POSTS:
+        return None
+    written = _decode_written(commit.record)
+    return Post(author, written.text, commit.rkey, _time(written.created_at, seen_us))
 
 
 def _time(claimed: str, seen_us: int) -> str:

@@ -1,0 +1,79 @@
+"""Posts and the position that follows them, stored in one Kafka transaction."""
+
+from confluent_kafka import KafkaError, KafkaException
+
+from byline.errors import BylineError
+from byline.posts import plain
+from byline.posts.batch import Post
+from byline_agents.feed.position import Position
+from byline_agents.kafka.cluster import PATIENCE, Cluster, reason
+from byline_agents.kafka.reading import read_all
+from byline_agents.kafka.sending import produce
+from byline_agents.kafka.topics import Topic, ensure_position_topic
+
+_FENCED = KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH
+_GRACE = 2.0  # seconds to abort in, so that readers need not wait for the transaction to expire
+
+
+class Journal:
+    """The position belongs to the posts topic, which outlives applications and serves several.
+
+    Each selection of authors has a topic to itself: in a shared one, another publisher's open
+    transaction would hide the latest position from a reader.
+    """
+
+    def __init__(self, cluster: Cluster, posts: Topic, selection: str) -> None:
+        self._cluster, self._posts = cluster, posts
+        self.name = f"{posts.name}.jetstream" + (selection and f"-{selection}")
+        ensure_position_topic(cluster, self.name)
+        settings = {
+            "transactional.id": self.name,
+            "transaction.timeout.ms": int(PATIENCE * 1000),
+            "linger.ms": 50,  # a commit sends at once
+            "retry.backoff.ms": 10,
+        }
+        self._producer = cluster.producer(settings)
+
+    def read(self) -> Position:
+        """The stored position, which is final only after `claim`."""
+        stored = {each.key(): each.value() for each in read_all(self._cluster, self.name)}
+        kept = {key: value for key, value in stored.items() if key and value}
+        return Position.restore(kept, self._posts.id, self.name)
+
+    def claim(self) -> None:
+        """Fence any other publisher, and settle the transaction that it had begun."""
+        try:
+            self._producer.init_transactions(PATIENCE)
+        except KafkaException as error:
+            raise BylineError(
+                f"cannot begin Kafka transactions as {self.name}: {reason(error)}; "
+                "check the ACLs and transaction.state.log.* on the brokers"
+            ) from error
+
+    def commit(self, posts: list[Post], position: Position) -> None:
+        producer = self._producer
+        try:
+            producer.begin_transaction()
+            produce(
+                producer, self._posts.name, [(each.author, plain.encode(each)) for each in posts]
+            )
+            produce(producer, self.name, position.take_changes(), partition=0)
+            producer.commit_transaction(PATIENCE)
+        except KafkaException as error:
+            raise self._failure(error) from error
+
+    def _failure(self, error: KafkaException) -> BylineError:
+        codes = [error.args[0].code()]
+        try:
+            self._producer.abort_transaction(_GRACE)
+        except KafkaException as second:
+            codes.append(second.args[0].code())
+        if any(code in _FENCED for code in codes):
+            return BylineError(
+                f"fenced: another publisher has taken over the feed into {self._posts.name}, or "
+                f"this one stood still for {PATIENCE:.0f} s. The next goes on from the last commit"
+            )
+        return BylineError(
+            f"Kafka did not commit posts to {self._posts.name}: {reason(error)}. "
+            "Run the command again to go on from the last commit"
+        )
