@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 
+from byline.arrays import Ints
 from byline.choices import Emit
 from byline.evidence import Evidence
 from byline.state.coder import Coder
@@ -14,6 +16,11 @@ from byline.updates import Standing, Update, evidence_of, labels_of
 
 Lookup = Callable[[list[bytes]], Sequence[bytes | None]]
 Changes = dict[bytes, bytes]
+
+
+class News(NamedTuple):
+    updates: list[Update]
+    former: Ints  # a row for each update: see `Trace`
 
 
 class Tally:
@@ -27,6 +34,10 @@ class Tally:
 
     def apply(self, evidence: Evidence, lookup: Lookup) -> tuple[Changes, list[Update]]:
         """The states that changed, by author, and the updates that are due, in order."""
+        changes, trace = self.fold(evidence, lookup)
+        return changes, self.news(evidence, trace).updates if self._emit else []
+
+    def fold(self, evidence: Evidence, lookup: Lookup) -> tuple[Changes, Trace]:
         distinct, rows = evidence.authors.distinct()
         authors = distinct.encoded()
         stored = lookup(authors)
@@ -36,7 +47,7 @@ class Tally:
         )
         outcomes = zip(authors, stored, self.coder.dump(states), states.known.tolist(), strict=True)
         changes = {author: new for author, old, new, known in outcomes if known and new != old}
-        return changes, self._updates(evidence, trace) if self._emit else []
+        return changes, trace
 
     def standing(self, author: str, state: bytes | None) -> Standing | None:
         return self.standings([author.encode()], [state])[0] if state else None
@@ -46,9 +57,9 @@ class Tally:
         labels = labels_of(self.layout.attributes, means, self.policy)
         return list(map(Standing, map(bytes.decode, authors), labels, evidence_of(counts)))
 
-    def _updates(self, evidence: Evidence, trace: Trace) -> list[Update]:
+    def news(self, evidence: Evidence, trace: Trace) -> News:
         due = np.flatnonzero(trace.due if self._emit is Emit.CHANGES else evidence.scores.counts)
-        return list(
+        updates = list(
             map(
                 Update,
                 evidence.authors[due].decoded(),
@@ -59,3 +70,4 @@ class Tally:
                 [time or None for time in evidence.times[due].decoded()],
             )
         )
+        return News(updates, trace.former.take(due, axis=0))

@@ -11,7 +11,7 @@ from byline_agents.terminal.reports import table
 
 ATTRIBUTE = "era"
 _BAR = 16
-_OTHER_LINES = 8
+_OTHER_LINES = 9
 
 
 class Board:

@@ -80,10 +80,15 @@ class BatchApp(faust.App):
     def lag(self) -> Mapping[TP, int]:
         return self._batch_consumer.lag
 
+    @property
+    def workers(self) -> int:
+        """How many the group had at its last rebalance."""
+        return len(self._distribution)
+
     def url_of(self, partition: TP) -> str:
         """What the partition's owner gave as its `url`."""
         topic, number = partition
-        workers = cast(PartitionAssignor, self.assignor).external_topic_distribution
+        workers = self._distribution
         return next((url for url, held in workers.items() if number in held.get(topic, ())), "")
 
     def add_agent(self, name: str, topic: str, agent: Agent, concurrency: int) -> None:
@@ -135,6 +140,10 @@ class BatchApp(faust.App):
 
     async def _take_over(self, *sender: Any, **signal: Any) -> None:
         await self._guard(self._batch_consumer.take_over(self._owner))
+
+    @property
+    def _distribution(self) -> Mapping[str, Mapping[str, list[int]]]:
+        return cast(PartitionAssignor, self.assignor).external_topic_distribution
 
     @property
     def _batch_consumer(self) -> BatchConsumer:

@@ -1,1 +1,1 @@
-"""A worker over HTTP: its probes, its metrics, and lookups of one author."""
+"""A worker over HTTP: its probes, its metrics, lookups of one author, and the live page."""

@@ -4,12 +4,13 @@ import hmac
 import ipaddress
 import re
 import socket
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from aiohttp import web
 from yarl import URL
 
 from byline.errors import BylineError
+from byline_agents.web import passes
 
 _TOKEN = re.compile(r"[!-~]+")
 
@@ -38,6 +39,7 @@ class Door:
     port: int
     url: URL  # as other workers know it
     token: str | None = field(repr=False)
+    listener: socket.socket | None = None  # if the port is already open
 
     @classmethod
     def of(cls, host: str, port: int, advertise: str | None, token: str | None) -> "Door":
@@ -49,16 +51,32 @@ class Door:
             url = authors_url(f"[{name}]:{port}" if ":" in name else f"{name}:{port}", "--host")
         return cls(host, port, url, check_token(token))
 
+    @classmethod
+    def at(cls, listener: socket.socket) -> "Door":
+        host, port = listener.getsockname()
+        return replace(cls.of(host, port, None, None), listener=listener)
+
+    def opens_to(self, token: str) -> bool:
+        given = token.encode(errors="replace")
+        return self.token is not None and hmac.compare_digest(given, self.token.encode())
+
+    def admit_browser(self, request: web.Request) -> None:
+        """A browser cannot send a header as it opens a page, so a pass will do."""
+        if not (self.token and passes.is_held(request, self.token)):
+            self.admit(request)
+
     def admit(self, request: web.Request) -> None:
         if self.token:
-            given = request.headers.get("Authorization", "").encode(errors="replace")
-            if not hmac.compare_digest(given, f"Bearer {self.token}".encode()):
+            scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+            if scheme != "Bearer" or not self.opens_to(given):
                 raise web.HTTPUnauthorized(
                     text="lookups need this worker's --token",
                     headers={"WWW-Authenticate": "Bearer"},
                 )
         elif not _is_loopback(self.host):
-            raise web.HTTPForbidden(text="off loopback, a worker needs a --token to answer lookups")
+            raise web.HTTPForbidden(
+                text="off loopback, a worker needs a --token to show its page or answer lookups"
+            )
         # A web page can point a name of its own at 127.0.0.1.
         elif not (_is_loopback(host := request.url.host or "") or host == self.url.host):
             raise web.HTTPForbidden(text="without a --token, a worker answers only as localhost")

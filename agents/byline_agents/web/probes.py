@@ -15,6 +15,14 @@ prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
 _READY = prometheus_client.Gauge("byline_ready", "1 when /readyz gives 200.")
 # aiohttp would log a malformed request's lines, which can hold an author or the token.
 _SILENT = logging.Logger("unheard", logging.CRITICAL)
+_SAFEGUARDS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
 
 
 def probes(
@@ -47,11 +55,15 @@ def probes(
 async def serving(door: Door, routes: web.RouteTableDef) -> AsyncIterator[None]:
     site = web.Application()
     site.add_routes(routes)
+    site.on_response_prepare.append(_safeguard)
     runner = web.AppRunner(site, access_log=None, logger=_SILENT, shutdown_timeout=1)
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, door.host, door.port).start()
+            if door.listener:
+                await web.SockSite(runner, door.listener).start()
+            else:
+                await web.TCPSite(runner, door.host, door.port).start()
         except OSError as error:
             raise BylineError(
                 f"cannot listen on port {door.port} of {door.host} ({error.strerror}); "
@@ -60,3 +72,8 @@ async def serving(door: Door, routes: web.RouteTableDef) -> AsyncIterator[None]:
         yield
     finally:
         await runner.cleanup()
+
+
+async def _safeguard(request: web.Request, response: web.StreamResponse) -> None:
+    for name, value in _SAFEGUARDS.items():
+        response.headers.setdefault(name, value)

@@ -12,6 +12,7 @@ from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.topics import Topics
 from byline_agents.runtime import expired
 from byline_agents.worker import metrics
+from byline_agents.worker.journal import Journal
 from byline_agents.worker.partition import Partition
 from byline_agents.worker.replicas import Replicas
 
@@ -19,8 +20,16 @@ log = logging.getLogger("byline")
 
 
 class Authors:
-    def __init__(self, cluster: Cluster, topics: Topics, replicas: Replicas, tally: Tally) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        topics: Topics,
+        replicas: Replicas,
+        tally: Tally,
+        journal: Journal | None,
+    ) -> None:
         self._cluster, self._topics, self._replicas, self._tally = cluster, topics, replicas, tally
+        self._journal = journal
         self._owned: dict[int, Partition] = {}
         self._standbys: set[int] = set()
         self._watches: asyncio.Queue[asyncio.Event] = asyncio.Queue()  # each, set, ends a watch
@@ -33,12 +42,17 @@ class Authors:
     def __contains__(self, number: int) -> bool:
         return number in self._owned
 
+    def __len__(self) -> int:
+        return len(self._owned)
+
     async def fence(self, assigned: set[TP], standbys: set[TP]) -> None:
         """Partitions that were ours before are fenced too: another may have had them since."""
         self._watch.set()
         async with self._following:
             owned, self._standbys = self._numbers(assigned), self._numbers(standbys)
             self._owned.clear()
+            if self._journal:
+                self._journal.clear()  # it would not hear of what another owner erases
             await asyncio.to_thread(self._replicas.hold, owned | self._standbys)
         await asyncio.gather(*(asyncio.to_thread(self._take, number) for number in owned))
 
@@ -74,7 +88,9 @@ class Authors:
 
     def _take(self, number: int) -> None:
         source, replica = self._topics.evidence.source(number), self._replicas[number]
-        self._owned[number] = Partition(self._cluster, number, source, replica, self._tally)
+        self._owned[number] = Partition(
+            self._cluster, number, source, replica, self._tally, self._journal
+        )
 
     def _check_none_expired(self, unread: Mapping[TP, int]) -> None:
         """Kafka forgets an idle group's offsets after a week, just as it forgets the posts."""

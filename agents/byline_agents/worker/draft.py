@@ -13,7 +13,7 @@ import numpy as np
 from byline import updates
 from byline.evidence import Evidence
 from byline.store.table import RESERVED, Table
-from byline.tally import Tally
+from byline.tally import News, Tally
 from byline_agents.worker.replica import ERASED
 from byline_agents.worker.wire import Erasure, Parcel
 
@@ -25,6 +25,7 @@ class Draft:
         self._table, self._tally = table, tally
         self.changes: dict[bytes, bytes | None] = {}
         self.labels: list[tuple[str, bytes | None]] = []  # records for subscribers, in order
+        self.news: list[News] = []  # the same updates, before they were encoded
         self.erased: list[bytes] = []  # some of whom may have a new state among the changes
 
     def mark(self, source: str) -> int:
@@ -50,9 +51,10 @@ class Draft:
                 fresh.append(parcel.take(rows).evidence)
                 self.advance(parcel.source, parcel.offsets[-1])
         if fresh:
-            states, due = self._tally.apply(Evidence.join(fresh), self._lookup)
+            states, trace = self._tally.fold(evidence := Evidence.join(fresh), self._lookup)
+            self.news.append(news := self._tally.news(evidence, trace))
             self.changes |= states
-            self.labels += [(update.author, updates.encode(update)) for update in due]
+            self.labels += [(update.author, updates.encode(update)) for update in news.updates]
 
     def _erase(self, authors: list[str]) -> None:
         """An author who is unknown leaves no tombstone, which would only spread their name."""

@@ -23,7 +23,8 @@ class Lookout:
 
     @property
     def is_in_touch(self) -> bool:
-        return time.monotonic() - self._heard < _SILENCE
+        """The embedded broker cannot be asked, but it lives in this very process."""
+        return not self._cluster.has_admin or time.monotonic() - self._heard < _SILENCE
 
     async def keep_watch(self) -> None:
         while True:

@@ -13,17 +13,24 @@ from byline_agents.runtime import Batch
 from byline_agents.runtime.batch import Record
 from byline_agents.worker import metrics
 from byline_agents.worker.draft import Draft
+from byline_agents.worker.journal import Journal
 from byline_agents.worker.replica import Replica
 from byline_agents.worker.wire import Erasure, Parcel, unpack
 
 
 class Partition:
     def __init__(
-        self, cluster: Cluster, number: int, source: str, replica: Replica, tally: Tally
+        self,
+        cluster: Cluster,
+        number: int,
+        source: str,
+        replica: Replica,
+        tally: Tally,
+        journal: Journal | None = None,
     ) -> None:
         """End any earlier owner's transaction, and refuse its next. `source` names the evidence."""
         self._cluster, self._number, self._source = cluster, number, source
-        self._replica, self._tally = replica, tally
+        self._replica, self._tally, self._journal = replica, tally, journal
         settings = {"transactional.id": f"{cluster.changelog}-{number}", "retry.backoff.ms": 10}
         self._producer = cluster.producer(settings)
         try:
@@ -64,6 +71,8 @@ class Partition:
                 raise self._failure("commit", error) from error
             # 3. Only now write the table. If that fails, it catches up from the changelog.
             self._replica.apply(draft.changes, receipts[0], len(draft.erased))
+        if self._journal:
+            self._journal.note(draft.news, draft.erased)
         metrics.UPDATES.inc(len(draft.labels) - len(draft.erased))
         metrics.ERASURES.inc(len(draft.erased))
 

@@ -5,7 +5,7 @@ import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -18,14 +18,17 @@ from byline_agents.kafka import charter
 from byline_agents.kafka.charter import Charter, Note
 from byline_agents.kafka.cluster import Cluster, reason
 from byline_agents.kafka.topics import Topics, ensure_topics, trim_evidence
+from byline_agents.kafka.values import Values
 from byline_agents.runtime import BatchApp
 from byline_agents.web.door import Door
 from byline_agents.web.lookups import Lookups
 from byline_agents.web.probes import serving
+from byline_agents.web.pulse import Pulse
 from byline_agents.web.server import Desk, routes
 from byline_agents.worker import agents, start
 from byline_agents.worker.authors import Authors
 from byline_agents.worker.folder import claimed
+from byline_agents.worker.journal import Journal
 from byline_agents.worker.lookout import Lookout
 from byline_agents.worker.outbox import Outbox
 from byline_agents.worker.replicas import Replicas
@@ -47,10 +50,11 @@ class Worker:
     since: datetime | None = None
     standbys: int = 1
     door: Door | None = None
+    values: Values = field(default_factory=Values)
 
     async def run(self, stop: asyncio.Event) -> None:
         """Work until `stop` is set, or raise at the first failure."""
-        desk = Desk(self.door) if self.door else None
+        desk = Desk(self.door, self.cluster.app) if self.door else None
         async with serving(desk.door, routes(desk)) if desk else nullcontext():
             if isinstance(self.models, Supply):
                 await self._work(self.models, self.topics, desk, stop)
@@ -76,7 +80,8 @@ class Worker:
         with ExitStack() as stack:
             folder = stack.enter_context(claimed(self.state_dir, cluster, topics.changelog))
             replicas = stack.enter_context(closing(Replicas(cluster, folder)))
-            authors = Authors(cluster, topics, replicas, tally)
+            journal = Journal() if desk else None
+            authors = Authors(cluster, topics, replicas, tally, journal)
             threads = stack.enter_context(ThreadPoolExecutor(3 * _CONCURRENCY))
             asyncio.get_running_loop().set_default_executor(threads)
             stack.callback(authors.interrupt)
@@ -85,15 +90,18 @@ class Worker:
             lookout = Lookout(cluster, topics, starts)
             url = str(self.door.url) if self.door else None
             app = BatchApp(cluster, authors, lookout, self.standbys, url)
-            weigh = partial(agents.weigh, supply=supply, outbox=Outbox(cluster, topics))
+            outbox = Outbox(cluster, topics)
+            weigh = partial(agents.weigh, values=self.values, supply=supply, outbox=outbox)
             app.add_agent("weigh", topics.posts.name, weigh, _CONCURRENCY)
             fold = partial(agents.tally, authors=authors)
             app.add_agent("tally", topics.evidence.name, fold, _CONCURRENCY)
 
-            if desk:
+            chores = [authors.stand_by(), self._keep_trimming(app), _keep_sweeping(replicas)]
+            if desk and journal:
                 desk.lookups = Lookups(app, authors, topics.evidence, desk.door, lookout)
-                stack.callback(setattr, desk, "lookups", None)
-            chores = authors.stand_by(), self._keep_trimming(app), _keep_sweeping(replicas)
+                desk.pulse = Pulse(desk.lookups, topics, supply, journal)
+                stack.callback(desk.close)
+                chores.append(desk.pulse.keep_sampling())
             await app.run(stop, supply.keep_current(tally), lookout.keep_watch(), *chores)
             replicas.sweep()
 

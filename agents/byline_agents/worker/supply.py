@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -31,6 +32,8 @@ class Supply:
 
     def __init__(self, model: Model, codec: Codec | None = None) -> None:
         self.model, self.layout = model, model.layout(codec)
+        self.since = time.monotonic()
+        self.replaced: str | None = None  # the name of the model before
 
     async def keep_current(self, tally: Tally) -> None:
         self._announce()
@@ -100,6 +103,7 @@ class _Followed(Supply):
         while True:
             await asyncio.sleep(_INTERVAL)
             if model := await self._follower.news(self.model):
+                self.since, self.replaced = time.monotonic(), self.model.name
                 self.model, before, tally.policy = model, tally.policy, model.card.policy
                 self._announce()
                 if tally.policy != before:

@@ -12,6 +12,9 @@ from byline.state.layout import STEPS_PER_UNIT, Attribute
 THRESHOLDS = 0.6, 0.7, 0.8, 0.9, 0.95, 0.99
 _LOG_ODDS = tuple(math.log(probability / (1 - probability)) for probability in THRESHOLDS)
 
+# Beside the classes, which count from 0: what a label was before a post.
+NO_LABEL, NEW, SAME = -1, -2, -3
+
 
 class Bands(NamedTuple):
     """Attributes, for compiled code."""
@@ -36,6 +39,13 @@ def band_of(bands: Bands, attribute: int, means: Floats, least_odds: float) -> i
     for threshold in _LOG_ODDS:
         band += log_odds >= threshold
     return band
+
+
+@compiled
+def former_label(bands: Bands, attribute: int, before: int, after: int) -> int:
+    """The label that a move between two bands left behind, or SAME. A number has none."""
+    old, new = before // (len(_LOG_ODDS) + 1), after // (len(_LOG_ODDS) + 1)
+    return SAME if old == new or bands.steps[attribute] else old - 1
 
 
 def likeliest(means: Floats) -> tuple[Ints, Floats]:

@@ -17,7 +17,7 @@ import numpy as np
 
 from byline.arrays import Flags, Floats, Hashes, Ints, Singles, compiled
 from byline.state import exact, morris, reservoir
-from byline.state.bands import Bands, band_of
+from byline.state.bands import NEW, Bands, band_of, former_label
 from byline.state.coder import EXACT, RESERVOIR, Coder, Grids, States, count_of, mean_of
 from byline.state.layout import Policy, Prior
 from byline.state.rounding import round_to_grid, uniform
@@ -44,6 +44,7 @@ class Trace(NamedTuple):
     means: Floats
     counts: Floats
     due: Flags
+    former: Ints  # for each attribute, the label that the post replaced; unset with no evidence
 
 
 class Rules(NamedTuple):
@@ -66,7 +67,8 @@ class Rules(NamedTuple):
 def fold(coder: Coder, rules: Rules, scores: Scores, authors: Ints, states: States) -> Trace:
     """Apply each post, in place, to the row of `states` that `authors` gives for it."""
     posts = len(authors)
-    trace = Trace(np.empty((posts, coder.scores)), np.empty(posts), np.zeros(posts, bool))
+    former = np.empty((posts, len(coder.bands.steps)), np.int64)
+    trace = Trace(np.empty((posts, coder.scores)), np.empty(posts), np.zeros(posts, bool), former)
     fold_each(coder.grids, coder.bands, rules, scores, authors, states, trace)
     return trace
 
@@ -103,6 +105,9 @@ def fold_each(
                     means[score] = mean_of(grids, score, codes[score])
                 after = band_of(bands, attribute, means, rules.least_odds)
                 trace.due[post] |= not known or after != before
+                trace.former[post, attribute] = (
+                    former_label(bands, attribute, before, after) if known else NEW
+                )
             states.counts[author] = _next_count(grids, states.counts[author], count, seed)
             states.known[author] = True
         trace.counts[post] = count_of(grids, states.counts[author])
