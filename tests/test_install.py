@@ -54,5 +54,7 @@ def test_train_replay_and_worker(app, source, training_files, stream_file, tmp_p
         "train", posts, "--labels", labels, "--attribute", "pet", "--out", model, command=command
     )
     app.publish(stream_file, command=command)
-    app.drain(app.worker(model, command=command).ready())
+    app.drain(worker := app.worker(model, command=command).ready())
     assert app.updates() == replayed(model, stream_file)
+    assert "Latest label changes" in worker.get("/")[1]
+    assert (site / "byline_agents/web/page/sign-in.html").is_file()

@@ -14,6 +14,7 @@ from byline.tally import Tally
 from byline_agents.kafka.topics import ensure_topics
 from byline_agents.runtime import Batch
 from byline_agents.worker import wire
+from byline_agents.worker.journal import Journal
 from byline_agents.worker.partition import Partition
 from byline_agents.worker.replicas import Replicas
 from tests.support.synthetic import batch_of
@@ -31,14 +32,14 @@ def take_over(app, model):
     ensure_topics(app.cluster, app.topic, 1)
     opened = {}
 
-    def take_over(folder):
+    def take_over(folder, journal=None):
         if folder in opened:
             opened[folder].close()
         (app.folder / folder).mkdir(exist_ok=True)
         replicas = opened[folder] = Replicas(app.cluster, app.folder / folder)
         replicas.hold({0})
         tally = Tally(model.layout(), Emit.EVERY, model.card.policy)
-        partition = Partition(app.cluster, 0, "evidence/0", replicas[0], tally)
+        partition = Partition(app.cluster, 0, "evidence/0", replicas[0], tally, journal)
         replicas.catch_up([0], lambda: False)
         return partition
 
@@ -125,6 +126,18 @@ def test_an_old_owner_cannot_write_and_its_stale_folder_catches_up(app, take_ove
         tally(old, (300, 700))
     tally(partition := take_over("a"), (300, 900))
     assert (app.updates(), held(partition)) == expect((0, 900))
+
+
+def test_the_journal_has_only_what_was_committed(app, take_over, tally):
+    tally(old := take_over("a", journal := Journal()), (0, 300))
+    noted = journal.read()
+    assert sorted(updates.encode(each).decode() for each in noted[0]) == sorted(
+        line for lines in app.updates().values() for line in lines
+    )
+    take_over("b")
+    with pytest.raises(BylineError, match="cannot commit partition 0"):
+        tally(old, (300, 700))
+    assert journal.read() == noted
 
 
 def test_an_erasure_has_its_place_among_the_posts_and_happens_once(app, take_over, tally, expect):

@@ -69,15 +69,18 @@ def test_any_worker_answers_for_any_author(app, model_path, stream, tmp_path):
         assert TOKEN not in worker.log
 
 
-def test_a_worker_listens_only_on_its_loopback_port_and_lists_nobody(app, model_path, stream_file):
+def test_a_worker_listens_only_on_its_loopback_port_and_lists_no_table(
+    app, model_path, stream_file
+):
     app.publish(stream_file)
     app.drain(worker := app.worker(model_path).ready())
     assert listening(worker) == [("127.0.0.1", worker.port)]
     served = {route.path for route in routes(None)}
-    assert served == {"/healthz", "/readyz", "/metrics", r"/authors/{author:[\s\S]+}"}
-    for route in ("/", "/table", "/table/", "/router/", "/authors", "/authors/", "/authors/*"):
+    page = {"/", "/sign-out", "/page/pulse", "/page/author"}
+    assert served == {"/healthz", "/readyz", "/metrics", r"/authors/{author:[\s\S]+}", *page}
+    for route in ("/table", "/table/", "/router/", "/authors", "/authors/", "/authors/*"):
         assert worker.status(route) == 404
-    for route in ("/healthz", "/readyz", "/metrics"):
+    for route in ("/", "/healthz", "/readyz", "/metrics"):
         status, body = worker.get(route)
         assert (status, "new-" in body) == (200, False)
     assert worker.status("/authors/new-7") == 200
@@ -160,6 +163,8 @@ def test_a_worker_cut_off_from_kafka_is_alive_but_answers_for_nobody(java, model
         node.stop(signal.SIGKILL)
         wait_until(lambda: worker.status("/readyz") == 503)
         assert (worker.status("/healthz"), worker.status("/authors/ann")) == (200, 503)
+        wait_until(lambda: json.loads(worker.get("/page/pulse")[1])["state"] == "cut off")
+        assert "turns" not in json.loads(worker.get("/page/pulse")[1])
         node.start()
         assert worker.ready().status("/authors/ann") == 404
 

@@ -172,7 +172,7 @@ function showSpreads() {
 
 function absence(what) {
   if (pulse.state !== "ready") return "Nothing to show until the worker is at work.";
-  return `${what} since this worker last took its partitions.`;
+  return `${what} yet. This starts afresh whenever a worker joins or leaves.`;
 }
 
 function spreadOf(attribute, rows) {
@@ -192,7 +192,7 @@ function spreadOf(attribute, rows) {
   };
   put(table, ...(isLong && !isOpen ? ranked.slice(0, BARS) : ranked).map(row));
   const hidden = portion(rest.reduce((sum, [, updates]) => sum + updates, 0));
-  put(more, isOpen ? "Show fewer" : `Show ${rest.length} more, with ${hidden} between them`);
+  put(more, isOpen ? "Show fewer" : `Show ${rest.length} more (${hidden} in all)`);
   more.hidden = !isLong;
   return block;
 }
