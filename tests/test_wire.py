@@ -4,6 +4,7 @@ from aiokafka.partitioner import murmur2
 from hypothesis import given
 from hypothesis import strategies as st
 
+from byline import model_file
 from byline.evidence import Evidence
 from byline.strings import Strings
 from byline_agents.kafka.murmur import partitions_of
@@ -55,3 +56,16 @@ def test_evidence_for_other_attributes_or_in_a_later_format_is_refused(model):
         wire.unpack(record, 2)
     with pytest.raises(ValueError, match="format is unknown"):
         wire.unpack(b"\x03" + record[1:], 1)
+
+
+def test_a_page_is_split_only_where_marks_will_not_pass_over_the_rest(rich):
+    posts = [{"author": "é" * 256, "text": "purr", "id": "😀" * 256, "time": "😀" * 256}] * 1500
+    offsets = np.repeat([4, 5, 6, 7], [150, 190, 190, 970])
+    parcel = wire.Parcel("topic/0", offsets, model_file.load(rich.model).weigh(batch_of(posts)))
+    marks, counted = {}, 0
+    for record in [*wire.pack(parcel)] * 2:
+        part = wire.unpack(record, parcel.evidence.scores.sums.shape[1])
+        counted += np.sum(part.offsets > marks.get(part.source, -1))
+        marks[part.source] = max(marks.get(part.source, -1), part.offsets[-1])
+        assert len(record) <= wire.RECORD_LIMIT
+    assert counted == len(posts)

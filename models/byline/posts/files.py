@@ -3,7 +3,7 @@
 import re
 import tempfile
 import zipfile
-from collections.abc import Generator
+from collections.abc import Iterator
 from io import BufferedReader
 from itertools import chain
 from pathlib import Path, PurePath
@@ -14,12 +14,12 @@ from byline.posts.fields import Fields
 from byline.posts.lines import read_lines, read_values
 from byline.posts.reading import FileError, NoColumnsError, Stretch, places_in
 from byline.posts.table import read_table
-from byline.sheets import find_header
+from byline.sheets import Header, find_header
 
 JSON, TABLES = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv")
 
 _HEAD = 1 << 16  # bytes in which a table's header must lie
-_is_telling = re.compile(rb"\s*(?:\[|\{\s*\S)").match
+_is_json = re.compile(rb"\s*(?:\[|\{\s*\S)").match
 _is_laid_out = re.compile(rb"\s*(?:\[|\{[ \t\r]*\n)").match
 
 
@@ -31,30 +31,46 @@ def suffix_of(name: str) -> str:
 
 def read_file(
     file: BufferedReader, name: str, folder: Path | zipfile.Path | None, fields: Fields
-) -> Generator[Stretch, None, None]:
+) -> Iterator[Stretch]:
     """Raises FileError, or one of `unpacking.DAMAGED`, once it has given all that is readable."""
     if isinstance(folder, Path) and file.peek(4).startswith(parquet.SIGN) and file.seekable():
         yield from parquet.read_parquet(file, fields)
         return
-    head, blocks = b"", unpacking.blocks_of(file)
-    while len(head) < _HEAD and not _is_telling(head) and (more := next(blocks, None)) is not None:
-        head += more
-        if find_header(head.rpartition(b"\n")[0].decode(errors="replace"), fields.names[:2]):
-            break
-    whole, text = chain([head], blocks), head[:_HEAD].decode(errors="replace")
-    is_table = suffix_of(name) in TABLES
+    blocks = unpacking.blocks_of(file)
+    head = _head_of(blocks, fields)
+    whole = chain([head], blocks)
     if head.startswith(parquet.SIGN):
         with tempfile.TemporaryFile() as copy:  # it is read from its end, which a pipe cannot do
             copy.writelines(whole)
             yield from parquet.read_parquet(copy, fields)
     elif assignment := export.opening(head):
         yield from export.read_export(assignment, blocks, folder)
-    elif (is_table or not _is_telling(head)) and (header := find_header(text, fields.names[:2])):
+    elif header := _header_in(head, fields, is_table := suffix_of(name) in TABLES):
         yield from read_table(whole, header, fields)
-    elif is_table and not _is_telling(head):
-        raise _no_header(text, fields)
+    elif is_table:
+        raise _no_header(_text_of(head), fields)
+    elif _is_laid_out(head) or b"}\r{" in head:
+        yield from read_values(whole, Decoder(fields))
     else:
-        yield from (read_values if _is_laid_out(head) else read_lines)(whole, Decoder(fields))
+        yield from read_lines(whole, Decoder(fields))
+
+
+def _head_of(blocks: Iterator[bytes], fields: Fields) -> bytes:
+    """Enough to tell the kind by, and no more, since a pipe may be slow."""
+    head = b""
+    for block in blocks:
+        head += block
+        if len(head) >= _HEAD or _is_json(head) or _header_in(head.rpartition(b"\n")[0], fields):
+            break
+    return head
+
+
+def _header_in(head: bytes, fields: Fields, is_table: bool = False) -> Header | None:
+    return find_header(_text_of(head), fields.names[:2]) if is_table or not _is_json(head) else None
+
+
+def _text_of(head: bytes) -> str:
+    return head[:_HEAD].decode(errors="replace")
 
 
 def _no_header(text: str, fields: Fields) -> FileError:

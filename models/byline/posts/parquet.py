@@ -7,7 +7,7 @@ import numpy as np
 
 from byline.posts.columns import Columns, as_text
 from byline.posts.fields import Fields
-from byline.posts.reading import FileError, Stretch, places_in
+from byline.posts.reading import FileError, Stretch, damaged, places_in
 
 SIGN = b"PAR1"
 _ROWS = 4096
@@ -28,7 +28,7 @@ def read_parquet(file: IO[bytes], fields: Fields) -> Iterator[Stretch]:
             yield _stretch(table, places, done + 1)
             done += len(table)
     except pa.ArrowException as error:
-        raise FileError(f"cut short or damaged ({error}); fetch it again") from None
+        raise damaged(error) from None
     except ValueError as error:
         raise FileError(str(error)) from None
 

@@ -86,8 +86,8 @@ class Reader:
                         (self.left_out if is_member else self._faults).append(f"{name}: {error}")
             if not has_part and len(self._faults) == faults:
                 raise FileError(f"this zip has no {KINDS}")
-        except (FileError, *DAMAGED) as error:
-            self._faults.append(f"{name_of(path)}: cannot be read: {error}")
+        except (FileError, OSError) as error:
+            self._faults.append(f"{name_of(path)}: {getattr(error, 'strerror', None) or error}")
         self.bytes_read = bytes_before + (path.stat().st_size if path.is_file() else 0)
 
     def _counted(self, name: str, stretches: Iterator[Stretch]) -> Iterator[Batch]:

@@ -42,5 +42,9 @@ def places_in(titles: Sequence[str], fields: Fields) -> list[int | None]:
     return places
 
 
+def damaged(error: Exception) -> FileError:
+    return FileError(f"cut short or damaged ({error}); fetch it again")
+
+
 def cut_short(where: str) -> FileError:
     return FileError(f"cut short in {where}; fetch it again")

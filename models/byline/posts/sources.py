@@ -11,7 +11,7 @@ from byline.errors import BylineError
 from byline.posts import export
 from byline.posts.fields import USUAL, Fields
 from byline.posts.files import JSON, TABLES, read_file, suffix_of
-from byline.posts.reading import FileError, NoColumnsError, Stretch
+from byline.posts.reading import FileError, NoColumnsError, Stretch, damaged
 from byline.posts.unpacking import DAMAGED
 
 STDIN = Path("-")
@@ -58,7 +58,11 @@ def parts_of(
         return
     if not file.seekable():
         raise FileError("a zip cannot be read from a pipe; give its name")
-    with zipfile.ZipFile(file) as archive:
+    try:
+        archive = zipfile.ZipFile(file)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise damaged(error) from None
+    with archive:
         files = (PurePosixPath(each.filename) for each in archive.infolist() if not each.is_dir())
         for name in _likely(files):
             if name.suffix.lower() != ".zip":

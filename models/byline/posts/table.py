@@ -1,6 +1,7 @@
 """Posts in CSV."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -18,6 +19,7 @@ from byline.results import as_meant
 from byline.sheets import GAPS, Header, is_rounded_id, rows_of
 
 _NONE = GAPS | {"na", "none"}  # for an id or a time
+_is_whole = re.compile(r"\d+\.0").fullmatch
 _FEWER = "it has fewer cells than the header"
 
 
@@ -130,6 +132,8 @@ class _Table:
             return None  # joined files repeat the header
         if ("+" in author and is_rounded_id(author)) or ("+" in id and is_rounded_id(id)):
             raise ValueError("a spreadsheet has rounded the author or id; import them as text")
+        if author.endswith(".0") or id.endswith(".0"):  # a column with gaps, saved as floats
+            author, id = (each[:-2] if _is_whole(each) else each for each in (author, id))
         f"{author}{text}{id}{time}".encode()  # raises where the bytes were not UTF-8
         if cause := oversize(text):
             raise ValueError(cause)
