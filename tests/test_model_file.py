@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -8,7 +9,11 @@ from hypothesis import strategies as st
 
 from byline import model_file
 from byline.errors import BylineError
+from byline.explain import explain
 from byline.text.alphabet import EXPANDS, Alphabet, pack
+from tests.support.application import EVERY, by_author, replayed
+
+STORED = Path(__file__).parent / "stored"
 
 
 def test_a_model_survives_saving_and_is_named_by_its_checksum(model, model_path):
@@ -28,8 +33,8 @@ def test_any_changed_or_missing_byte_is_refused(model_path, data):
 def test_another_file_and_a_later_format_are_named_as_such(model_path, training_files):
     with pytest.raises(BylineError, match=r"labels\.csv: not a byline model"):
         model_file.load(training_files[1])
-    with pytest.raises(BylineError, match=r"format 4.*upgrade byline"):
-        model_file.loads(model_path.read_bytes().replace(b"\n\x03\x00", b"\n\x04\x00", 1))
+    with pytest.raises(BylineError, match=r"format 5.*upgrade byline"):
+        model_file.loads(model_path.read_bytes().replace(b"\n\x04\x00", b"\n\x05\x00", 1))
 
 
 def test_impossible_contents_are_refused_despite_a_right_checksum(model):
@@ -51,3 +56,18 @@ def test_impossible_contents_are_refused_despite_a_right_checksum(model):
     for each in models:
         with pytest.raises(BylineError, match="damaged"):
             model_file.loads(model_file.dumps(each))
+
+
+def test_a_model_of_format_4_gives_the_same_updates():
+    """It was trained on made-up posts, with a share given."""
+    updates = replayed(STORED / "v4/tilted.byline", STORED / "v2/later.jsonl", *EVERY)
+    assert updates == by_author((STORED / "v4/tilted.jsonl").read_text().splitlines())
+    assert model_file.load(STORED / "v4/tilted.byline").card.fits[0].shares == (0.3, 0.7)
+
+
+@pytest.mark.parametrize("name", ["v1/pets", "v2/rich", "v3/few", "v4/tilted"])
+def test_a_model_ends_links_where_it_did_in_training_even_if_saved_again(name):
+    loaded = model_file.load(STORED / f"{name}.byline")
+    for each in (loaded, model_file.loads(model_file.dumps(loaded))):
+        pulls = explain(each, "nap (https://example.org/a)purr").pulls
+        assert ("purr" in pulls) == (name == "v4/tilted")

@@ -86,7 +86,50 @@ PIECES = [*"aZ9_ßя日 \n'’#@.,;:)/\"<«😀🇺", "RT", "rt ", "www", "www."
 @settings(max_examples=2000)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_agrees_with_a_plain_tokenizer(text):
-    assert tokens(text) == plain_tokens(text)
+    assert tokens(text, loose_links=True) == plain_tokens(text)
+    if not {*")'’"} & {*text}:
+        assert tokens(text) == plain_tokens(text)
+
+
+PAIRS = (
+    "«» »« ‹› “” „“ ‘’ ‚‘ '' \"\" `` () [] {} <> "
+    "（） ［］ ｛｝ ＜＞ ＂＂ ＇＇ 「」 ｢｣ 『』 【】 〔〕 《》 〈〉 〝〞"
+)
+
+
+@pytest.mark.parametrize("pair", PAIRS.split())
+@pytest.mark.parametrize("word", ["bien", "를", "日"])
+@pytest.mark.parametrize("link", ["https://example.org/a", "www.example.org/a_(b)?c[0]=1"])
+def test_a_link_ends_at_a_closing_quote_or_bracket(pair, word, link):
+    opening, closing = map(normal_form, pair)
+    found = tokens(f"{pair[0]}see {link}{pair[1]}{word}")
+    assert found == [opening, "see", "<link>", closing, word]
+
+
+def test_a_link_keeps_its_own_brackets_and_apostrophes():
+    assert tokens("it's https://a.b/Moore's_law_(rule), so") == ["it's", "<link>", ",", "so"]
+    assert tokens("[a](http://a.b/(c))d") == ["[", "a", "]", "(", "<link>", ")", "d"]
+
+
+@pytest.mark.parametrize("sign", ";.!?)'")
+def test_a_link_before_a_million_signs_is_a_link_and_those_signs(sign):
+    text = Strings.of(["https://example.org/a" + sign * 1_000_000 + " bien"])
+    found = all_ngrams(text, current_alphabet(), Style())[0][:1_000_002]
+    link, mark, word = hashes(f"www.a {sign} bien")[:3]
+    assert np.array_equal(found, np.repeat(np.array([link, mark, word], np.uint64), [1, 10**6, 1]))
+
+
+EMOJI = [
+    *(FAMILY, FAMILY + "\u200d👦", "🇺🇸", SCOTLAND, "👍🏽", "☝🏿", "👩🏽\u200d🚀", "👨\u200d🦰"),
+    *("🏳\ufe0f\u200d🌈", "❤\ufe0f\u200d🔥", "🙂\u200d↔\ufe0f", "#\ufe0f\u20e3", "7\ufe0f\u20e3"),
+    "👩🏻\u200d❤\ufe0f\u200d💋\u200d👨🏿",
+]
+
+
+@given(st.lists(st.sampled_from(EMOJI), min_size=1, max_size=5))
+def test_each_emoji_is_one_token_among_words_and_other_emoji(emoji):
+    whole = [each.replace("\ufe0f", "") for each in emoji]
+    assert tokens("yes" + "".join(emoji) + "no") == ["yes", *whole, "no"]
 
 
 # Python's own forms would spell out signs such as ™, which byline keeps as emoji.

@@ -46,6 +46,7 @@ class Fit(msgspec.Struct, frozen=True):
     weak: Weak = Weak.NONE
     unlabelled: int = 0  # authors that `weak` learnt from
     ceiling: float | None = None  # the highest probability that its labels can show
+    shares: tuple[float, ...] = ()  # of the classes, that it assumes; if not those of `authors`
 
     @property
     def prior(self) -> Prior:

@@ -5,26 +5,28 @@ It holds data only, so loading one runs no code.
 
 import hashlib
 import io
-import math
 import struct
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 import numpy as np
 
-from byline.choices import Codec
 from byline.errors import BylineError
 from byline.model import Card, Fit, Model
+from byline.soundness import LARGEST, check_card
 from byline.text.alphabet import Alphabet
 from byline.text.ngrams import Style
 from byline.text.scorer import Scorer
-from byline.text.vocabulary import Vocabulary
+from byline.text.vocabulary import Vocabulary, are_scattered
 from byline.zstandard import zstd
 
-VERSION = 3
+VERSION = 4
 SIZE_LIMIT = 1 << 30  # bytes, unpacked
+_BLOCK, _TABLES = 1 << 20, 16 << 20  # bytes: of one read; and allowed for the Unicode tables
+_MOST_PACKED, _CARD_PACKED = 200, 4  # times the file's size: all of it unpacked, and its card
+_DAMAGE = ValueError, EOFError, RecursionError, struct.error, msgspec.DecodeError, zstd.ZstdError
 _MAGIC = b"byline model\n"
 _HEAD = struct.Struct(f"<{len(_MAGIC)}sH32s")
 
@@ -32,7 +34,7 @@ _HEAD = struct.Struct(f"<{len(_MAGIC)}sH32s")
 class _Body(msgspec.Struct):
     """Arrays are stored as their little-endian bytes."""
 
-    card: dict[str, Any]
+    card: msgspec.Raw
     alphabet_table: bytearray
     alphabet_pool: bytearray
     ngrams: bytearray
@@ -48,7 +50,7 @@ def dumps(model: Model) -> bytes:
     table, pool, ngrams, weights, trained_on, also_read = (
         bytearray(array.tobytes()) for array in (*arrays, model.trained_on, model.also_read)
     )
-    card = msgspec.to_builtins(model.card)
+    card = msgspec.Raw(msgspec.msgpack.encode(msgspec.to_builtins(model.card)))
     body = _Body(card, table, pool, ngrams, weights, trained_on, scorer.style, also_read)
     packed = zstd.compress(msgspec.msgpack.encode(body))
     return _HEAD.pack(_MAGIC, VERSION, _checksum(VERSION, packed)) + packed
@@ -73,7 +75,15 @@ def _name(checksum: bytes) -> str:
 def read(path: Path) -> bytes:
     with path.open("rb") as file:
         head = file.read(len(_MAGIC))  # some other large file is refused without reading it
-        return head + file.read() if head == _MAGIC else head
+        return head + _at_most(file, SIZE_LIMIT) if head == _MAGIC else head
+
+
+def _at_most(file: IO[bytes], limit: int) -> bytearray:
+    """Up to a block past the limit. One read would reserve the whole limit at once."""
+    data = bytearray()
+    while len(data) <= limit and (block := file.read(_BLOCK)):
+        data += block
+    return data
 
 
 def load(path: Path) -> Model:
@@ -93,18 +103,44 @@ def loads(data: bytes, source: str = "model") -> Model:
         if _checksum(version, packed) != checksum:
             raise ValueError("its checksum does not match")
         body = _unpack(packed)
-        card = msgspec.convert(_from_version_1(body.card) if version == 1 else body.card, Card)
-        return _build(card, body, _name(checksum))
-    except (ValueError, EOFError, struct.error, msgspec.DecodeError, zstd.ZstdError) as error:
+        body.style = body.style._replace(loose_links=body.style.loose_links or version < 4)
+        return _build(_card_of(body, version), body, _name(checksum))
+    except _DAMAGE as error:
         raise BylineError(f"{source}: the model is damaged ({error}); copy it again") from error
+    except MemoryError as error:
+        raise BylineError(f"{source}: too little memory to load the model; allow more") from error
 
 
 def _unpack(packed: bytes) -> _Body:
+    """Hashes do not compress, so a real model unpacks to no more than a multiple of its size."""
+    limit = min(_TABLES + _MOST_PACKED * len(packed), SIZE_LIMIT)
     with zstd.open(io.BytesIO(packed)) as file:
-        body = file.read(SIZE_LIMIT + 1)
-    if len(body) > SIZE_LIMIT:
-        raise ValueError(f"it unpacks to over {SIZE_LIMIT:,} bytes")
-    return msgspec.msgpack.decode(body, type=_Body)
+        unpacked = _at_most(file, limit)
+    if len(unpacked) > limit:
+        raise ValueError(f"it unpacks to over {limit:,} bytes")
+    body = msgspec.msgpack.decode(unpacked, type=_Body)
+    if len(body.card) > _BLOCK + _CARD_PACKED * len(packed):  # as objects it takes far more
+        raise ValueError(f"its settings take {len(body.card):,} bytes")
+    return body
+
+
+def _card_of(body: _Body, version: int) -> Card:
+    fields = msgspec.msgpack.decode(body.card, type=dict[str, Any])
+    card = msgspec.convert(_from_version_1(fields) if version == 1 else fields, Card)
+    check_card(card)
+    if version == 3:
+        return msgspec.structs.replace(card, fits=list(map(_from_version_3, card.fits)))
+    return card
+
+
+def _from_version_3(fit: Fit) -> Fit:
+    """It does not say whether shares were given, but its prior means are near those it assumes."""
+    if not fit.attribute.classes:
+        return fit
+    logs = np.array([0, *fit.prior_means][-len(fit.authors) :])
+    return msgspec.structs.replace(
+        fit, shares=tuple(np.exp(logs - np.logaddexp.reduce(logs)).tolist())
+    )
 
 
 class _Fit1(msgspec.Struct):
@@ -128,31 +164,12 @@ def _build(card: Card, body: _Body, name: str) -> Model:
     alphabet, ngrams = Alphabet(table, pool), np.frombuffer(body.ngrams, "<u8")
     scores = sum(fit.attribute.scores for fit in card.fits)
     weights = np.frombuffer(body.weights, "<f4").reshape(len(ngrams), scores)
-    least, most = card.policy.min_probability, card.policy.moving_mean
-    sound = card.fits and all(map(_is_sound, card.fits)) and alphabet.is_sound() and ngrams.all()
-    if not (sound and 0 <= least < 1 and most >= 0):
-        raise ValueError("its settings are impossible")
-    if not np.isfinite(weights).all():
-        raise ValueError("a weight is not a number")
+    if not (alphabet.is_sound() and are_scattered(ngrams)):
+        raise ValueError("its tables are impossible")
+    if not (weights.min(initial=0) >= -LARGEST and weights.max(initial=0) <= LARGEST):
+        raise ValueError("a weight is too large, or not a number")
     scorer = Scorer(alphabet, body.style, Vocabulary(ngrams), weights)
     trained_on, also_read = (
         np.frombuffer(part, "<u8") for part in (body.trained_on, body.also_read)
     )
     return Model(card, scorer, trained_on, also_read, name)
-
-
-def _is_sound(fit: Fit) -> bool:
-    attribute, classes = fit.attribute, len(fit.attribute.classes)
-    positive = [attribute.unit, *(fit.limits.get(c, 0) for c in Codec if c is not Codec.EXACT)]
-    numbers = *fit.prior_means, fit.prior_weight, fit.baseline, attribute.centre, *positive
-    return (
-        all(map(math.isfinite, numbers))
-        and fit.prior_weight >= 0
-        and min(positive) > 0
-        and classes != 1
-        and (fit.ceiling is None or (classes > 1 and 0.5 < fit.ceiling < 1))
-        and len(fit.prior_means) == attribute.scores
-        and len(fit.authors) == max(classes, 1)
-        and len(fit.strongest) == max(classes, 2)
-        and (not classes or fit.baseline in range(classes))
-    )

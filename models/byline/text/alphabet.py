@@ -53,7 +53,9 @@ class Alphabet(NamedTuple):
         chars = self.table ^ np.arange(CODE_POINTS, dtype=np.uint32)
         expanding = chars[(chars >> 21) & 15 == EXPANDS]
         starts, lengths = expanding & 0x1FFFFF, expanding >> 25
-        return bool(np.all((lengths <= LONGEST_EXPANSION) & (starts + lengths <= len(self.pool))))
+        fits = (lengths <= LONGEST_EXPANSION) & (starts + lengths <= len(self.pool))
+        points = np.append(chars, self.pool) & 0x1FFFFF
+        return bool(fits.all() and points.max() < CODE_POINTS)
 
 
 @compiled

@@ -1,5 +1,6 @@
 """The features of a post: its unigrams and bigrams, as hashes."""
 
+import secrets
 import unicodedata
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -15,6 +16,8 @@ from byline.text.pieces import MOST_PIECES
 from byline.text.symbols import NAMES, generalise
 from byline.text.tokens import tokenize
 
+_SALT = np.uint64(secrets.randbits(64) | 1)
+
 
 class Style(NamedTuple):
     """How a model reads a post."""
@@ -22,6 +25,7 @@ class Style(NamedTuple):
     once: bool = False  # an n-gram counts once, however often the post has it
     pieces: bool = False  # an unknown word is weighed by its pieces
     symbols: bool = False  # mentions, hashtags and emoticons are one symbol each
+    loose_links: bool = False  # as before format 4: a link runs on past `)` or `'` into a word
 
 
 class Scratch(NamedTuple):
@@ -32,6 +36,7 @@ class Scratch(NamedTuple):
     ngrams: Hashes
     seen: Hashes
     pieces: Hashes
+    salt: np.uint64 = _SALT  # so that nobody can choose words that crowd one part of `seen`
 
     @classmethod
     def for_texts(cls, texts: Strings) -> Self:
@@ -48,29 +53,30 @@ def ngrams_of(text: Bytes, alphabet: Alphabet, style: Style, scratch: Scratch) -
 
     One that does not count again is left EMPTY, so unigrams stay in step with `scratch.spans`.
     """
-    chars, spans, ngrams, seen, _ = scratch
-    tokens = tokenize(chars, normalize(text, alphabet, chars), ngrams, spans)
+    chars, spans, ngrams, seen, _, salt = scratch
+    tokens = tokenize(chars, normalize(text, alphabet, chars), style.loose_links, ngrams, spans)
     if style.symbols:
         tokens = generalise(chars, tokens, ngrams, spans)
     for at in range(tokens - 1):
         ngrams[tokens + at] = pair(ngrams[at], ngrams[at + 1])
     count = max(2 * tokens - 1, 0)
     if style.once:
-        _blank_repeats(ngrams[:count], seen)
+        _blank_repeats(ngrams[:count], seen, salt)
     return count
 
 
 @compiled
-def _blank_repeats(ngrams: Hashes, room: Hashes) -> None:
+def _blank_repeats(ngrams: Hashes, room: Hashes, salt: np.uint64) -> None:
     size = 1
     while size < 4 * len(ngrams) and 2 * size <= len(room):
         size *= 2
     seen = room[:size]
     seen[:] = EMPTY
     for at in range(len(ngrams)):
-        ngram = ngrams[at]
-        slot = probe(seen, ngram)
-        ngrams[at], seen[slot] = ngram ^ seen[slot], ngram
+        salted = ngrams[at] * salt  # one to one, since the salt is odd
+        key = salted >> np.uint64(32) | salted << np.uint64(32)
+        slot = probe(seen, key)
+        ngrams[at], seen[slot] = ngrams[at] * np.uint64(seen[slot] == EMPTY), key
 
 
 def all_ngrams(texts: Strings, alphabet: Alphabet, style: Style) -> tuple[Hashes, Ints]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from byline.arrays import Bytes, Chars, compiled
 from byline.text.alphabet import (
+    CODE_POINTS,
     EMOJI,
     EXPANDS,
     JOINER,
@@ -52,7 +53,7 @@ def _decode(text: Bytes, at: int) -> tuple[int, int]:
     point = lead & (0x7F >> size)
     for byte in text[at + 1 : at + size]:
         point = point << 6 | byte & 0x3F
-    return point, at + size
+    return min(point, CODE_POINTS - 1), at + size  # even bad UTF-8 stays within the table
 
 
 @compiled

@@ -24,12 +24,16 @@ _APOSTROPHE, _AT, _HASH, _COLON, _SLASH, _DOT = (pack(ord(sign), SIGN) for sign 
 _R, _T, _W = (pack(ord(letter), LETTER) for letter in "rtw")
 _ENDS_LINK = tuple(pack(ord(sign), SIGN) for sign in '<>"')
 _TRAILS_LINK = tuple(pack(ord(sign), SIGN) for sign in ".,;:!?')]}")
+_OPENERS, _CLOSERS, _QUOTES = (
+    tuple(pack(ord(sign), SIGN) for sign in signs) for signs in ("([{", ")]}", "'‚‛`")
+)
 
 
 @compiled
-def tokenize(chars: Chars, length: int, tokens: Hashes, spans: Ints) -> int:
+def tokenize(chars: Chars, length: int, loose_links: bool, tokens: Hashes, spans: Ints) -> int:
     """Write each token's hash and its span in `chars`, and return how many there are."""
     at = count = 0
+    is_quoted = False
     while at < length:
         char = chars[np.uint64(at)]
         if kind_of(char) == SPACE or kind_of(char) == JOINER:
@@ -38,13 +42,14 @@ def tokenize(chars: Chars, length: int, tokens: Hashes, spans: Ints) -> int:
         if kind_of(char) == LETTER:
             end, token = _word(chars, at)
             if _starts_link(chars, at, end):
-                end, token = _link_end(chars, end), LINK
+                end, token = _link_end(chars, end, loose_links, is_quoted), LINK
         elif _starts_tag(chars, at):
             if char == _AT and count and _is_rt(chars, spans[count - 1, 0], spans[count - 1, 1]):
                 return count - 1  # from here on the words are someone else's
             end, token = _word(chars, at)
         else:
             end, token = _symbol(chars, at)
+            is_quoted |= char in _QUOTES
         tokens[count], spans[count, 0], spans[count, 1] = token, at, end
         count += 1
         at = end
@@ -108,8 +113,9 @@ def _starts_link(chars: Chars, start: int, end: int) -> bool:
 
 
 @compiled
-def _link_end(chars: Chars, at: int) -> int:
-    end = at
+def _link_end(chars: Chars, at: int, is_loose: bool, is_quoted: bool) -> int:
+    """A link ends at a bracket that it did not open, and at a quote if one came before it."""
+    end, depth = at, 0
     while True:
         char = chars[at]
         at += 1
@@ -117,5 +123,11 @@ def _link_end(chars: Chars, at: int) -> int:
             end = at
         elif kind_of(char) != SIGN or point_of(char) > 0x7F or char in _ENDS_LINK:
             return end
+        elif not is_loose and char in _CLOSERS:
+            if not depth:
+                return end
+            end, depth = at, depth - 1
+        elif not is_loose and is_quoted and char in _QUOTES:
+            return end
         elif char not in _TRAILS_LINK:
-            end = at
+            end, depth = at, depth + (char in _OPENERS)

@@ -6,6 +6,7 @@ from byline.arrays import Hashes, Rows, compiled
 from byline.hashing import empty_slots, probe
 
 UNKNOWN = -1
+_BLOCK = 1024  # slots, of which half are full at most, on average
 
 
 class Vocabulary:
@@ -29,6 +30,17 @@ class Vocabulary:
         found = np.empty(len(ngrams), np.int32)
         _find(ngrams, self.slots, self.rows, found)
         return found
+
+
+def are_scattered(ngrams: Hashes) -> bool:
+    """Whether they fall among the slots as hashes do. If not, placing them takes quadratic time.
+
+    >>> are_scattered(np.arange(1, 1000, dtype=np.uint64) << np.uint64(32))
+    False
+    """
+    homes = ngrams & np.uint64(len(empty_slots(len(ngrams))) - 1)
+    crowds = np.bincount(homes.astype(np.int64) // _BLOCK, minlength=1)
+    return bool(ngrams.all() and crowds.max() <= 0.75 * _BLOCK)
 
 
 @compiled

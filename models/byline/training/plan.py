@@ -10,6 +10,7 @@ from typing import TypeVar
 from byline.choices import Codec, Kind, Recipe, Views, Weak
 from byline.errors import BylineError
 from byline.posts.batch import Batch
+from byline.soundness import MOST_SCORES
 from byline.state.layout import PLAIN, Attribute, Layout, Policy
 from byline.training.gathering import gather
 from byline.training.kinds import kind_of
@@ -18,7 +19,6 @@ from byline.training.shares import check_shares, shares_of
 from byline.training.task import Task
 from byline.truth import Truth
 
-MOST_SCORES = 255
 LEAST_UNLABELLED = 20
 MOST_LABELLED = 100  # authors; past so many, the unlabelled add too little to be tried unasked
 _LEAST_ALONE = 8  # labelled authors, for a fit to them alone to be worth trying too

@@ -152,6 +152,7 @@ def _assess(task: Task, corpus: Corpus, learnt: Learnt, plan: Plan) -> Fit:
         weak=task.weak,
         unlabelled=0 if task.weak is Weak.NONE else int(np.sum(~task.labelled)),
         ceiling=task.ceiling,
+        shares=() if task.shares is None else tuple(task.shares.tolist()),
     )
 
 
