@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from benchmarks import inputs
+from benchmarks import inputs, shares
 from benchmarks.few_labels import Authors
 from byline import model_file
 from byline.choices import Emit
@@ -53,6 +53,14 @@ def test_accuracy_and_calibration_on_test_authors(party_model, unseen, length, l
     assert np.average(right, weights=weights) >= least
     gaps, _ = np.histogram(sureness, 10, (0.5, 1), weights=weights * (sureness - right))
     assert np.abs(gaps).sum() / weights.sum() <= 0.04
+
+
+def test_shares_from_two_posts_each_are_within_three_points(party_model, unseen):
+    """Audiences of 143, with 20, 50 and 80% of one party."""
+    found = shares.measure(model_file.load(party_model), unseen, size=143, length=2, draws=100)
+    assert found["error"] <= 0.03 < found["counted"]
+    assert found["coverage"] >= 0.93
+    assert found["reach"] <= 0.08
 
 
 def test_every_tweet_through_kafka_equals_replay_across_a_restart(app, congress, party_model):

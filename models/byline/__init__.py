@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from byline.interface.models import evaluate, load, suggest, train
     from byline.interface.posts import read_posts
     from byline.model import Model
+    from byline.summary.summary import Share, Summary
     from byline.updates import Estimate, Label, Standing, Update
 
 __all__ = [
@@ -23,7 +24,9 @@ __all__ = [
     "Label",
     "Labeller",
     "Model",
+    "Share",
     "Standing",
+    "Summary",
     "Update",
     "evaluate",
     "load",
@@ -34,6 +37,7 @@ __all__ = [
 _HOMES = (
     "updates",
     "model",
+    "summary.summary",
     "interface.posts",
     "interface.labeller",
     "interface.models",

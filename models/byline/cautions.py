@@ -40,6 +40,20 @@ def silences(model: Model) -> Iterator[str]:
             )
 
 
+def summary_cautions(model: Model) -> Iterator[str]:
+    """About attributes whose shares are missing, or say little."""
+    for fit in model.card.fits:
+        name = fit.attribute.name
+        if not fit.attribute.classes:
+            yield f"{name} is a number, so it has no shares."
+        elif not fit.informative:
+            yield f"The posts predict {name} no better than a guess, so its shares may be any."
+        elif fit.ceiling:
+            yield f"{name} has only {sum(fit.authors)} labels; more would narrow its intervals."
+        if fit.left_out:
+            yield f"{name} lacks {_listed(fit.left_out)}, whose authors count for other classes."
+
+
 def _listed(names: list[str]) -> str:
     rest = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
     return ", ".join(map(repr, names[:_NAMED])) + rest

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from operator import itemgetter
 from typing import Protocol
 
 import numpy as np
@@ -10,6 +11,7 @@ from byline.choices import Codec, Emit
 from byline.model import Model
 from byline.posts.batch import Batch
 from byline.results import header_for
+from byline.summary.summary import Summary, summarise
 from byline.tally import Changes, Tally
 from byline.updates import Columns, Update, by_attribute, evidence_of, verdicts
 
@@ -51,6 +53,11 @@ class Replay:
         changes, updates = self.tally.apply(self._model.weigh(posts), self._store.enrol)
         self._store.update(changes)
         return updates
+
+    def summary(self) -> Summary:
+        states = map(itemgetter(1), self._store.items())
+        chunks = iter(lambda: list(islice(states, _CHUNK)), [])
+        return summarise(self._model, self.tally.coder, chunks)
 
     def results(self) -> Iterator[Columns]:
         """Authors in the store's order, some at a time, in the columns of `header`."""

@@ -9,6 +9,7 @@ from byline.interface.posts import AnyPosts, File, Intake
 from byline.model import Model
 from byline.replay import InMemory, Replay
 from byline.results import arrow_schema
+from byline.summary.summary import Summary
 from byline.updates import Standing, Update
 
 
@@ -56,6 +57,10 @@ class Labeller(Mapping[str, Standing]):
 
     def __len__(self) -> int:
         return len(self._states)
+
+    def summary(self) -> Summary:
+        """Each label's share of the authors so far, as `byline replay --summary` gives it."""
+        return self._replay.summary()
 
     def to_arrow(self) -> Any:
         """A PyArrow table with a row for each author, in the columns of `byline replay --out`."""
