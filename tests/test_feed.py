@@ -1,31 +1,30 @@
 """`byline publish ws://…`, against a Jetstream on loopback and Apache Kafka."""
 
 import asyncio
-import copy
 import json
 import logging
-import os
 import random
 import signal
 import ssl
 import sys
 import threading
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import cycle, islice, pairwise
 
 import pytest
 import trustme
 
 from byline.errors import BylineError
+from byline.posts.batch import Post
 from byline_agents.feed import connection, follow
 from byline_agents.feed.address import Address
 from byline_agents.feed.events import SECOND, read_events
 from byline_agents.feed.journal import Journal
-from byline_agents.feed.position import REMEMBERED, VERSION, Mark, Position
+from byline_agents.feed.position import REMEMBERED, Position
 from byline_agents.feed.tracker import Counts, OtherClockError, Tracker
 from byline_agents.kafka.topics import describe, ensure_posts_topic
-from tests.support.application import BYLINE, EVERY, Worker, replayed, wait_until, work_off
+from tests.support.application import EVERY, replayed, wait_until, work_off
 from tests.support.brokers import free_port
 from tests.support.jetstream import (
     DROPS,
@@ -39,6 +38,7 @@ from tests.support.jetstream import (
     did_of,
     events_of,
     now,
+    publisher,
 )
 from tests.support.synthetic import make_posts
 
@@ -83,13 +83,6 @@ def ids(posts):
 
 def published(app):
     return sorted((json.loads(each.value())["id"] for each in app.records(app.topic)), key=int)
-
-
-def publisher(app, url, command=BYLINE):
-    log = app.folder / f"publisher-{len(app.workers)}.log"
-    arguments = "publish", url, *app.options, "--topic", app.topic
-    app.workers.append(Worker([*command, *arguments], log, port=False))
-    return app.workers[-1]
 
 
 class Shelf:
@@ -162,19 +155,19 @@ def test_drops_and_kills_leave_the_updates_of_a_replay(app, serve, model_path, s
     events, rng = events_of(stream), random.Random(0)
     server = serve(script=[Drop(how, rng.randrange(400)) for how in islice(cycle(DROPS), 40)])
 
-    def feed(process, count):
-        while len(server.events) < count and process.is_running():
+    def feed(running):
+        wait_until(lambda: "following" in running.log or not running.is_running())
+        end = len(server.events) + 1500
+        while len(server.events) < end and running.is_running():
             server.events += events[len(server.events) :][:20]
             time.sleep(0.01)
 
     url = f"{server.url}?cursor={events[0].time}"
-    for step, commits in ("before", 2), ("before", 5), ("after", 5):
+    for step, commits in ("before", 2), ("after", 5), ("before", 6):
         doomed = publisher(app, url, [sys.executable, "-c", DOOMED, step, commits])
-        doomed.says("following")
-        feed(doomed, len(events))
+        feed(doomed)
         assert doomed.process.wait(60) == -signal.SIGKILL
-    (struck := publisher(app, url)).says("following")
-    feed(struck, len(server.events) + 800)
+    feed(struck := publisher(app, url))
     struck.kill()
     assert 0 < len(published(app)) < len(stream)
     server.events += events[len(server.events) :]
@@ -227,14 +220,14 @@ def test_tls_is_verified(app, serve, posts, tmp_path, monkeypatch):
     assert "TLS failed" in failure_of(server.url)
     assert "TLS failed" in failure_of(serve().url.replace("ws:", "wss:"))
     authority.cert_pem.write_to_path(tmp_path / "authority.pem")
-    monkeypatch.setitem(os.environ, "SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
     (trusting := publisher(app, f"{server.url}?cursor=1")).says("following", 2)
     wait_until(lambda: len(published(app)) >= len(posts))
     trusting.stop()
     assert "600 posts; 60 skipped, 0 bad" in trusting.log
 
 
-def test_a_position_is_of_one_topic_and_one_choice_of_authors(app, serve, posts):
+def test_a_position_is_of_one_topic_and_one_choice_of_authors(app, serve, posts, monkeypatch):
     server, topic = serve(events_of(posts)), ensure_posts_topic(app.cluster, app.topic, 2)
 
     def sent(topic, *authors):
@@ -250,7 +243,13 @@ def test_a_position_is_of_one_topic_and_one_choice_of_authors(app, serve, posts)
     assert sent(topic, "new-1", "new-2") == written("new-1", "new-2")
     assert sent(topic, "new-3") == written("new-3")
     assert sent(topic, "new-2", "new-1") == 0
-    assert sent(topic._replace(id="made again"), "new-3") == written("new-3")
+
+    app.cluster.admin.delete_topics([topic.name])[topic.name].result()
+    wait_until(lambda: not describe(app.cluster, topic.name))
+    again = ensure_posts_topic(app.cluster, app.topic, 2)
+    monkeypatch.setattr("byline_agents.feed.journal._CHECK", 0)
+    assert "has been deleted" in failure_of(server.url, Journal(app.cluster, topic, ""))
+    assert sent(again, "new-3") == written("new-3")
 
 
 @pytest.mark.parametrize("path", ["/subscribe", XRPC])
@@ -275,11 +274,11 @@ def test_a_silent_connection_is_given_up(serve, posts, monkeypatch, caplog, how,
 
 
 def test_quiet_authors_are_waited_for(serve, posts, monkeypatch):
-    monkeypatch.setattr(connection, "_HEARTBEAT", 0.4)
+    monkeypatch.setattr(connection, "_HEARTBEAT", 1)
     monkeypatch.setattr(follow, "_SILENCE", 0.1)
     server, shelf = serve(), Shelf()
     with following(f"{server.url}?wantedDids={did_of(posts[0]['author'])}", shelf) as follower:
-        time.sleep(1)
+        time.sleep(1.7)
         server.events.append(created(now(), posts[0]))
         follower.until(lambda: shelf.posts)
     assert len(server.requests) == 1
@@ -448,16 +447,37 @@ def test_more_posts_than_are_remembered_can_fall_within_a_rewind():
     assert sum(map(len, shelf.stored.values())) < 1_100_000
 
 
-def test_a_connection_on_another_clock_changes_nothing(posts):
-    events, counts = events_of(posts), Counts()
-    tracker = Tracker(Address("ws://host"), Position(Mark(VERSION, "topic")), counts)
-    tracker.take(read_events([event.legacy() for event in events[:100]]))
-    before = copy.deepcopy((tracker.position, counts))
-    tracker.begin(now())
-    before[0].mark.server = "host:80"
-    with pytest.raises(OtherClockError):
-        tracker.take(read_events([event.legacy() for event in events[200:]]))
-    assert (tracker.position, counts) == before
+@pytest.mark.parametrize("step", [1, 20_000, SECOND])
+def test_any_run_of_drops_restarts_and_instances_gives_each_post_once(posts, step):
+    start, rng, address = now() - 7200 * SECOND, random.Random(step), Address("ws://host?cursor=1")
+    clocks = [-45_000_001, 3, 68_000_007] if step > 1 else [0]
+    instances = [[(e.time, e.legacy()) for e in events_of(posts, start + c, step)] for c in clocks]
+    for _ in range(20):
+        shelf, counts, tracker, left = Shelf(), Counts(), None, True
+        while left:
+            if not tracker or rng.random() < 0.15:
+                tracker = Tracker(address, shelf.read(), counts)
+            events = rng.choice(instances)
+            later = (n for n, (moment, _) in enumerate(events) if moment >= tracker.cursor)
+            left = [message for _, message in events[next(later, len(events)) :]]
+            tracker.begin(now())
+            with suppress(OtherClockError):
+                while left and rng.random() < 0.8:
+                    size = rng.randrange(1, 80)
+                    shelf.commit(tracker.take(read_events(left[:size])), tracker.position)
+                    del left[:size]
+            # A live feed would go on until the slowest clock had passed the position.
+            left = left or events is not instances[-1]
+        assert (sorted(shelf.posts, key=int), counts.gaps) == (ids(posts), 0)
+
+
+def test_events_of_either_endpoint_give_the_same_posts(posts):
+    events = events_of(posts)
+    legacy = read_events([event.legacy() for event in events])
+    wrapped = read_events([event.xrpc(seq) for seq, event in enumerate(events, 1)])
+    expected = [Post(**post | {"author": did_of(post["author"])}) for post in posts]
+    assert legacy.posts.records == wrapped.posts.records == expected
+    assert legacy.times.tolist() == wrapped.times.tolist() == [event.time for event in events]
 
 
 def test_a_position_of_format_1_opens_and_others_are_refused():

@@ -19,12 +19,22 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
+from tests.support.application import BYLINE, Worker
+
 POSTS = "app.bsky.feed.post"
 NSID = "network.bsky.jetstream.subscribeEvents"
 XRPC = f"/xrpc/{NSID}"
 TEXT, CLOSE, PING, PONG = 1, 8, 9, 10
 DROPS = "close", "reset", "mid-frame", "hang up"
 _GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+
+
+def publisher(app, url, command=BYLINE):
+    """`byline publish URL`, running until the application is closed."""
+    log = app.folder / f"publisher-{len(app.workers)}.log"
+    arguments = "publish", url, *app.options, "--topic", app.topic
+    app.workers.append(Worker([*command, *arguments], log, port=False))
+    return app.workers[-1]
 
 
 def now():

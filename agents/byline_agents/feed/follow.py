@@ -41,10 +41,12 @@ def follow(cluster: Cluster, topic: Topic, url: str) -> None:
     """Publish a feed's posts until a signal comes."""
     address = Address(url)
     follower = Follower(address, Journal(cluster, topic, address.selection))
+    failed = True
     try:
         run_until_signal(follower.run)
+        failed = False
     finally:
-        if follower.has_connected:
+        if follower.has_connected or not failed:
             say(f"Sent to {topic.name}: {follower.summary}")
 
 
@@ -56,11 +58,11 @@ class Follower:
         self.has_connected = self._has_claimed = self._has_events = self._capped = False
         self._started = self._committed = self._reported = time.monotonic()
         self._doubted: float | None = None
-        self._pause = _FIRST_PAUSE
+        self._pause, self._is_reading = _FIRST_PAUSE, False
 
     async def run(self, stop: asyncio.Event) -> None:
         """Only the waits for a server are cut short by `stop`; what is held is committed."""
-        self._stop, self._is_reading = stop, False
+        self._stop = stop
         following = asyncio.create_task(self._follow())
         stopping = asyncio.create_task(stop.wait())
         await asyncio.wait([following, stopping], return_when=asyncio.FIRST_COMPLETED)

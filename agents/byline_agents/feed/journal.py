@@ -1,5 +1,7 @@
 """Posts and the position that follows them, stored in one Kafka transaction."""
 
+import time
+
 from confluent_kafka import KafkaError, KafkaException
 
 from byline.errors import BylineError
@@ -9,9 +11,10 @@ from byline_agents.feed.position import Position
 from byline_agents.kafka.cluster import PATIENCE, Cluster, reason
 from byline_agents.kafka.reading import read_all
 from byline_agents.kafka.sending import produce
-from byline_agents.kafka.topics import Topic, ensure_position_topic
+from byline_agents.kafka.topics import Topic, describe_all, ensure_position_topic
 
 _FENCED = KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH
+_CHECK = 2.0  # seconds between looks at the topics' ids
 _GRACE = 2.0  # seconds to abort in, so that readers need not wait for the transaction to expire
 
 
@@ -25,7 +28,13 @@ class Journal:
     def __init__(self, cluster: Cluster, posts: Topic, selection: str) -> None:
         self._cluster, self._posts = cluster, posts
         self.name = f"{posts.name}.jetstream" + (selection and f"-{selection}")
-        ensure_position_topic(cluster, self.name)
+        try:
+            self._topics = posts, ensure_position_topic(cluster, self.name)
+        except KafkaException as error:
+            raise BylineError(
+                f"cannot use {self.name}, which keeps the feed's position: {reason(error)}"
+            ) from error
+        self._checked = time.monotonic()
         settings = {
             "transactional.id": self.name,
             "transaction.timeout.ms": int(PATIENCE * 1000),
@@ -51,6 +60,7 @@ class Journal:
             ) from error
 
     def commit(self, posts: list[Post], position: Position) -> None:
+        self._check_topics()
         producer = self._producer
         try:
             producer.begin_transaction()
@@ -61,6 +71,19 @@ class Journal:
             producer.commit_transaction(PATIENCE)
         except KafkaException as error:
             raise self._failure(error) from error
+
+    def _check_topics(self) -> None:
+        """The producer would go on into a new topic of the same name, and the position be wrong."""
+        if time.monotonic() - self._checked < _CHECK:
+            return
+        found = describe_all(self._cluster, [topic.name for topic in self._topics], PATIENCE)
+        for topic in self._topics:
+            if not (current := found[topic.name]) or current.id != topic.id:
+                raise BylineError(
+                    f"{topic.name} has been deleted, and so the feed's position is void; "
+                    "run the command again, with a cursor in the URL to choose its start"
+                )
+        self._checked = time.monotonic()
 
     def _failure(self, error: KafkaException) -> BylineError:
         codes = [error.args[0].code()]

@@ -63,8 +63,10 @@ class Tracker:
         self._repeats = Repeats(REMEMBERED)
         self._repeats.recall(position.seen())
         self._stretch, self._ties = _Stretch(), 1
-        self._went_far = self._doubts_history = False
+        self._doubts_history = False
         mark = position.mark
+        # No post is missing up to the event of this time, which the next connection must replay.
+        self._anchor = mark.latest
         self.cursor: int | None
         if mark.latest:
             self.cursor = max(mark.latest - REWIND, 0)
@@ -91,9 +93,9 @@ class Tracker:
         self._count(self._unheard(clock), posts, events.bad)
 
         stretch.reached = int(clock[-1])
+        self._anchor = max(self._anchor, stretch.reached)
         if stretch.reached > mark.latest:
             mark.first, mark.latest = mark.first or stretch.first, stretch.reached
-            self._went_far = False
         if stretch.reached:
             # Where connections are brief, a whole rewind would leave no time for anything new.
             rewind = min(REWIND, (stretch.reached - stretch.first) // 2)
@@ -102,11 +104,9 @@ class Tracker:
         return posts.records
 
     def _check_clock(self, clock: Ints) -> None:
-        latest = self.position.mark.latest
-        passes = self._stretch.reached < latest < clock[-1]
-        if passes and latest not in clock and not self._went_far:
-            self.cursor = max(latest - FAR_REWIND, 0)
-            self._went_far = self._doubts_history = True
+        if self._stretch.reached < self._anchor < clock[-1] and self._anchor not in clock:
+            self.cursor = max(self.position.mark.latest - FAR_REWIND, 0)
+            self._anchor, self._doubts_history = 0, True
             raise OtherClockError
 
     def _check_history(self, posts: Posts) -> None:
