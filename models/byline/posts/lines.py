@@ -1,5 +1,6 @@
 """Files of JSON: a record a line, or arrays and objects in any layout."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -14,9 +15,10 @@ def read_lines(blocks: Iterable[bytes], decoder: Decoder) -> Iterator[Stretch]:
     """A line over the record limit is never held whole, but stays over it."""
     rest, done = b"", 0
     for block in blocks:
-        lines = block.split(b"\n")
+        lines = io.BytesIO(block).readlines() or [b""]  # several times as fast as `split`
+        is_ended = lines[-1].endswith(b"\n")
         lines[0] = continued(rest, lines[0])
-        rest = lines.pop()
+        rest = b"" if is_ended else lines.pop()
         yield from _decoded(decoder, lines, "line", done)
         done += len(lines)
     for last in _decoded(decoder, [rest], "line", done):
