@@ -1,6 +1,7 @@
 import pytest
 
 from byline.errors import BylineError
+from byline.training.kinds import kind_of
 from byline.truth import read_truth
 
 CLEAN = "author,pet,note\n007,cat,\nbo,dog,x\ncy,,\ndi,cat,\n"
@@ -26,6 +27,10 @@ def read(tmp_path, text, encoding="utf-8"):
         "Pets, by author\n\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN + CLEAN,
+        CLEAN + "\ufeff" + CLEAN,
+        CLEAN.replace("di,cat", "\u200bdi\xa0,cat\u200e"),
+        CLEAN.replace("di,cat", "di,Cat."),
+        CLEAN.replace("di,cat", "di,ｃａｔ"),
     ],
 )
 def test_sheets_as_people_save_them(tmp_path, text):
@@ -40,6 +45,9 @@ def test_sheets_as_people_save_them(tmp_path, text):
         ("author,animal\nann,cat\n", "no column `pet`; it has author, animal"),
         ("author,pet,Pet\nann,cat,dog\n", "more than one column `pet`"),
         (CLEAN + "bo,cat\n", "line 6: bo is both dog and cat"),
+        (CLEAN + "ed,#REF!\n", "line 6: #REF! is a formula that failed"),
+        (CLEAN + "pet,author\ncat,ed\n", "line 6: a second header"),
+        (CLEAN + "author,note,pet\ned,x,cat\n", "line 6: a second header"),
         (CLEAN + ",cat\n", "line 6: a label with no author"),
         (CLEAN + "1.01782E+18,cat\n", "rounded the author"),
         (CLEAN + "Lee, Ann,cat,x\n", "more cells"),
@@ -71,3 +79,14 @@ def test_gaps_as_programs_write_them_are_no_labels_and_whole_numbers_have_one_sp
         "code": {"a": "1", "b": "1", "d": "1"},
         "continent": {"a": "NA", "b": "EU"},
     }
+
+
+def test_accents_and_inner_spaces_have_one_spelling(tmp_path):
+    found = read(tmp_path, "author,pet\na,chat âgé\nb,chat  âgé\nauthor,chat\xa0a\u0302ge\u0301\n")
+    assert found == dict.fromkeys(["a", "b", "author"], "chat âgé")
+
+
+@pytest.mark.parametrize("form", ["1\xa025{},5", "1\u202f25{}", "1’25{}", "１９６{}", "-$1{}"])
+def test_numbers_as_other_locales_write_them_are_not_taken_for_classes(form):
+    with pytest.raises(BylineError, match="not a number such as"):
+        kind_of("income", {f"a{n}": form.format(n) for n in range(6)})

@@ -8,7 +8,7 @@ import io
 import struct
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -78,7 +78,7 @@ def read(path: Path) -> bytes:
         return head + _at_most(file, SIZE_LIMIT) if head == _MAGIC else head
 
 
-def _at_most(file: IO[bytes], limit: int) -> bytearray:
+def _at_most(file: io.BufferedIOBase, limit: int) -> bytearray:
     """Up to a block past the limit. One read would reserve the whole limit at once."""
     data = bytearray()
     while len(data) <= limit and (block := file.read(_BLOCK)):

@@ -17,7 +17,14 @@ from byline.updates import Columns
 Header = list[tuple[str, type]]
 Writer = Callable[[BinaryIO, Header, Iterable[Columns]], None]
 
-_FORMULA = re.compile(r"(?![-+]\d+\Z)(?:\s*[-+=@]|[\t\r])").match
+# A spreadsheet that splits at semicolons or tabs ignores CSV's quotes, so a cell may start after
+# any break. It may also drop blanks and quotes before a sign, and take a wide sign for a plain one.
+_BREAK = r"[;\t\r\n]"
+_FORMULA = rf"""(?:(?!{_BREAK})[\s\0-\x1f\u200b-\u200f\ufeff"'])*+[-+=@−＝＋－＠﹦﹢﹣﹫]"""
+_FIRST = rf"(?![-+][0-9]+\Z)(?={_FORMULA}|'*+[\t\r\n])"
+_UNGUARDED = re.compile(rf"\A{_FIRST}|(?<={_BREAK})(?={_FORMULA})")
+_GUARD = re.compile(rf"\A'{_FIRST}|(?<={_BREAK})'(?={_FORMULA})")
+_SUSPECT = re.compile(rf"{_BREAK}(?:{_FORMULA}|'*+{_BREAK})").search
 
 
 def header_for(attributes: Sequence[Attribute]) -> Header:
@@ -45,20 +52,26 @@ def writer_for(path: Path) -> Writer:
     return writers[suffix]
 
 
-def _as_text(cells: Iterable[str | None]) -> list[str | None]:
-    """Put an apostrophe before whatever a spreadsheet would run."""
-    return [f"'{cell}" if cell and _FORMULA(cell) else cell for cell in cells]
+def _as_text(cells: list[str | None]) -> list[str | None]:
+    """Put an apostrophe before whatever a spreadsheet would run.
+
+    >>> _as_text(["=1+1", "-5", "a-b", "a; @b", None])
+    ["'=1+1", '-5', 'a-b', "a;' @b", None]
+    """
+    if not _SUSPECT(";" + ";".join(filter(None, cells))):  # one search spares most columns
+        return cells
+    return [cell and _UNGUARDED.sub("'", cell) for cell in cells]
 
 
 def as_meant(cell: str) -> str:
-    """A cell of a CSV that byline wrote, without that apostrophe."""
-    return cell[1:] if cell[:1] == "'" and _FORMULA(cell[1:]) else cell
+    """A cell of a CSV that byline wrote, without those apostrophes."""
+    return _GUARD.sub("", cell) if "'" in cell else cell
 
 
 def _csv(file: BinaryIO, header: Header, chunks: Iterable[Columns]) -> None:
     text = io.TextIOWrapper(file, "utf-8", newline="")
     writer = csv.writer(text)
-    writer.writerow(_as_text(name for name, _ in header))
+    writer.writerow(_as_text([name for name, _ in header]))
     for columns in chunks:
         kinds = zip(columns, header, strict=True)
         safe = [_as_text(column) if kind is str else column for column, (_, kind) in kinds]

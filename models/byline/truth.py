@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -16,6 +17,8 @@ Truth = dict[str, dict[str, str]]  # column -> author -> value
 Row = tuple[str, list[str]]  # what a message calls it, and its cells
 
 _WHOLE = re.compile(r"(-?\d+)\.0+").fullmatch
+_FAILED = {"#div/0!", "#ref!", "#value!", "#name?", "#num!", "#null!", "#spill!", "#error!"}
+_INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"  # from pasting, and from joining files
 
 
 def read_truth(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Truth:
@@ -46,16 +49,19 @@ def truth_of(
     except ValueError as error:
         raise BylineError(f"{source}: {error}") from None
     truth: Truth = {column: {} for column in columns}
+    named = [header[place] for place in places]
     for name, row in rows:
         where = f"{source}, {name}"
         if any(row[len(header) :]):
             raise BylineError(f"{where}: more cells than the header has; quote or remove some")
         author, *values = (row[place] if place < len(row) else "" for place in places)
-        if author.casefold() == "author":  # joined files repeat the header
+        if [cell.casefold() for cell in (author, *values)] == named:  # joined files repeat it
             continue
+        if author.casefold() in header and {*map(str.casefold, row)} >= {*named}:
+            raise BylineError(f"{where}: a second header, unlike the first; make the columns agree")
         for column, value in zip(columns, values, strict=True):
             if value.casefold() not in GAPS:
-                _record(truth[column], as_meant(author), value, where)
+                _record(truth[column], author, value, where)
     return {column: tidied(values) for column, values in truth.items()}
 
 
@@ -97,8 +103,12 @@ def _from_header(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
             f"{path}: no header found; it needs a column `author` and one per attribute"
         )
     rows = rows_of(io.StringIO(text), header.delimiter)
-    numbered = ((rows.line_num, [cell.strip() for cell in row]) for row in rows)
+    numbered = ((rows.line_num, list(map(_bare, row))) for row in rows)
     return islice(numbered, header.rows_before, None)
+
+
+def _bare(cell: str) -> str:
+    return as_meant(cell.strip().strip(_INVISIBLE).strip())
 
 
 def _record(labels: dict[str, str], author: str, value: str, where: str) -> None:
@@ -109,6 +119,10 @@ def _record(labels: dict[str, str], author: str, value: str, where: str) -> None
             f"{where}: a spreadsheet has rounded the author to {author}; "
             "import the ids again, as text"
         )
+    if value.casefold() in _FAILED:
+        raise BylineError(
+            f"{where}: {value} is a formula that failed; correct it or leave it empty"
+        )
     if essence(labels.setdefault(author, value)) != essence(value):
         raise BylineError(f"{where}: {author} is both {labels[author]} and {value}; keep one")
 
@@ -116,10 +130,11 @@ def _record(labels: dict[str, str], author: str, value: str, where: str) -> None
 def essence(label: str) -> str:
     """What the spellings of one label share.
 
-    >>> [essence(each) for each in ("Cat", "1.0", "1.50")]
-    ['cat', '1', '1.50']
+    >>> [essence(each) for each in ("Cat", "ｃａｔ.", "Tom  cat", "1.0", "1.50")]
+    ['cat', 'cat', 'tom cat', '1', '1.50']
     """
-    return whole[1] if (whole := _WHOLE(label)) else label.casefold()
+    plain = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return whole[1] if (whole := _WHOLE(plain)) else plain.removesuffix(".")
 
 
 def _without_na(labels: dict[str, str]) -> dict[str, str]:

@@ -43,8 +43,8 @@ class Scratch(NamedTuple):
         # Only a character of two bytes or more expands. Untouched pages cost nothing.
         longest = int(texts.lengths.max(initial=0))
         room = longest * LONGEST_EXPANSION // 2 + PADDING
-        hashes = (np.empty(size, np.uint64) for size in (2 * room, 4 * room, MOST_PIECES))
-        return cls(np.empty(room, np.uint32), np.empty((room, 2), np.int64), *hashes)
+        ngrams, seen, pieces = (np.empty(n, np.uint64) for n in (2 * room, 4 * room, MOST_PIECES))
+        return cls(np.empty(room, np.uint32), np.empty((room, 2), np.int64), ngrams, seen, pieces)
 
 
 @compiled

@@ -10,9 +10,7 @@ from byline.errors import BylineError
 
 FEW = 10  # so many different numbers, each shared by several authors, are taken for codes
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII).fullmatch
-_FIGURES = re.compile(
-    r"\W?\d[\d\s.,']*\W?", re.ASCII
-).fullmatch  # with a comma, a space or a currency, perhaps
+_FIGURES = re.compile(r"\W{0,2}\d[\d\s.,'’．]*\W?").fullmatch  # with a comma or a currency, perhaps
 _MOSTLY = 0.8
 _LARGEST = 1e30
 
