@@ -17,7 +17,7 @@ import trustme
 
 from byline.errors import BylineError
 from byline.posts.batch import Post
-from byline_agents.feed import connection, follow
+from byline_agents.feed import connection, follow, seam
 from byline_agents.feed.address import Address
 from byline_agents.feed.events import SECOND, read_events
 from byline_agents.feed.journal import Journal
@@ -314,6 +314,34 @@ def test_a_stop_before_the_first_post_loses_none(serve, posts):
     assert shelf.posts == ids(posts[100:])
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+def test_posts_dropped_where_a_replay_goes_live_are_recovered(serve, posts, monkeypatch, restarts):
+    for name, value in {"SKEW": SECOND, "_SETTLED": SECOND // 2, "_RETRY": 0}.items():
+        monkeypatch.setattr(seam, name, value)
+    server, shelf, due = serve(script=[Drop("close", 30)]), Shelf(), iter(posts)
+    server.seam = SECOND // 2
+
+    def trickle_until(follower, condition):
+        follower.until(lambda: follower.has_connected)
+        while not condition():
+            server.events.append(created(now(), next(due)))
+            time.sleep(0.02)
+
+    monkeypatch.setattr(follow, "_FIRST_PAUSE", 0.4)
+    with ExitStack() as running:
+        follower = running.enter_context(following(server.url, shelf))
+        trickle_until(follower, lambda: len(shelf.posts) > 35)
+        assert shelf.posts != ids(posts[: len(shelf.posts)])
+        if restarts:
+            running.close()
+            follower = running.enter_context(following(server.url, shelf))
+            follower.until(lambda: follower.has_connected)
+        server.script += [Refuse(429), Drop("mid-frame", 20)]
+        trickle_until(follower, lambda: not shelf.read().mark.seam)
+        follower.until(lambda: len(shelf.posts) >= len(server.events))
+    assert sorted(shelf.posts, key=int) == ids(posts[: len(server.events)])
+
+
 def test_a_replay_from_too_far_back_adds_nothing(serve, posts):
     events, shelf = events_of(posts), Shelf()
     server = serve(events[:400])
@@ -413,7 +441,9 @@ def test_another_protocol_is_refused(serve, posts):
     assert not shelf.posts
 
 
-@pytest.mark.parametrize("url", ["ws://", "ws://a:b", "ws://[", "ws://a..b", "ws://a?cursor=-1"])
+@pytest.mark.parametrize(
+    "url", ["ws://", "ws://a:b", "ws://[", "ws://a..b", "ws://é@a", "ws://a?cursor=-1"]
+)
 def test_a_malformed_url_is_refused(url):
     with pytest.raises(BylineError, match="the feed's URL"):
         Address(url)
@@ -477,6 +507,8 @@ def test_events_of_either_endpoint_give_the_same_posts(posts):
     wrapped = read_events([event.xrpc(seq) for seq, event in enumerate(events, 1)])
     expected = [Post(**post | {"author": did_of(post["author"])}) for post in posts]
     assert legacy.posts.records == wrapped.posts.records == expected
+    numbered = read_events([events[0].legacy().replace(b"{", b'{"cursor":1,', 1)])
+    assert [each.is_original for each in (legacy, wrapped, numbered)] == [True, False, False]
     assert legacy.times.tolist() == wrapped.times.tolist() == [event.time for event in events]
 
 

@@ -115,6 +115,7 @@ class Jetstream(ThreadingHTTPServer):
         self.floor = 0  # events before this index have expired
         self.overshoot = 0  # events that a replay begins too early by
         self.knows_cap = True
+        self.seam = 0  # as the original does, a replay drops events younger than this
         self.requests, self.sent, self.is_closed = [], 0, False
         self.address = f"127.0.0.1:{self.server_port}"
         self.url = f"{'wss' if tls else 'ws'}://{self.address}/subscribe"
@@ -171,7 +172,7 @@ class _Subscriber(BaseHTTPRequestHandler):
             self._answer(101, ("Upgrade", "websocket"), ("Connection", "Upgrade"), accept)
             if self.is_xrpc and cursor and server.floor and cursor < server.events[start].time:
                 self.wfile.write(frame(_enveloped("info", {"name": "OutdatedCursor"})))
-            self._stream(start, fate)
+            self._stream(start, fate, len(server.events) if cursor else 0)
 
     def _answer(self, status, *headers):
         self.send_response(status)
@@ -179,14 +180,16 @@ class _Subscriber(BaseHTTPRequestHandler):
             self.send_header(*header)
         self.end_headers()
 
-    def _stream(self, index, fate):
+    def _stream(self, index, fate, live):
         server, left = self.server, fate.after if fate else float("inf")
         cap = server.knows_cap and int(self.query.get("maxMessageSizeBytes", [0])[0])
+        young = now() - server.seam if server.seam else float("inf")
         self.wfile.write(frame(b"", PING))
         while left and not server.is_closed:
             frames = []
             while index < len(server.events) and len(frames) < min(left, 200):
-                if self._wants(server.events[index]):
+                event = server.events[index]
+                if self._wants(event) and not (index < live and event.time > young):
                     message = server.render(index, self.is_xrpc)
                     if not cap or len(message) <= cap:
                         frames.append(frame(message))

@@ -12,7 +12,7 @@ from byline.errors import BylineError
 log = logging.getLogger("byline")
 
 _POSTS = "app.bsky.feed.post"
-_EXAMPLE = "wss://jetstream2.us-east.bsky.network/subscribe"
+_EXAMPLE = "wss://jetstream.us-east.bsky.network/subscribe"
 _XRPC = "network.bsky.jetstream.subscribeEvents"  # its filters have other names
 _UNUSED = "compress", "zstdDictionary", "requireHello"
 _PUBLIC = "cursor", "wantedCollections", "collections", "kinds", "maxMessageSizeBytes"
@@ -31,6 +31,8 @@ class Address:
             host = port = None
         if not (host and port and url.scheme in ("ws", "wss")):
             raise BylineError(f"the feed's URL has no usable host and port; give one as {_EXAMPLE}")
+        if ":" in (url.user or "") or not f"{url.user}{url.password}".isascii():
+            raise BylineError("the login in the feed's URL must be ASCII, with no `:` in the user")
         self.server = f"{host}:{port}"
         self.cursor = _parse_cursor(url.query.get("cursor", ""))
         if unused := [name for name in _UNUSED if name in url.query]:

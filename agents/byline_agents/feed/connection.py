@@ -135,7 +135,9 @@ async def connect(address: Address, cursor: int | None, capped: bool) -> AsyncIt
         except aiohttp.ClientSSLError as error:
             raise UntrustedError(f"TLS failed: {error.os_error}") from None
         except aiohttp.ClientConnectorError as error:
-            raise UnreachableError(error.os_error.strerror or "cannot connect") from None
+            is_refused = isinstance(error.os_error, ConnectionRefusedError)
+            cause = "connection refused" if is_refused else error.os_error.strerror
+            raise UnreachableError(cause or "cannot connect") from None
         except (aiohttp.ClientError, OSError):
             raise UnreachableError("no WebSocket handshake") from None
         connection = Connection(socket)

@@ -34,6 +34,7 @@ class _Envelope(msgspec.Struct, gc=False):
     """`/subscribe` gives `time_us`, and `subscribeEvents` a payload or an error."""
 
     time_us: int = 0
+    cursor: int = 0  # a sequence number, which the original server lacks
     payload: _Payload | None = None
     type: str = msgspec.field(name="$type", default="")
     error: str = ""
@@ -47,11 +48,13 @@ class Events(NamedTuple):
     posts: Posts  # whose positions are rows
     bad: list[BadRecord]
     notices: list[str]  # their names
+    is_original: bool  # they are from the original server
 
 
 def read_events(messages: list[bytes]) -> Events:
     records, times, notices, horizon = [], [], [], now() + _FUTURE
     form: type[Record] = bluesky.Event
+    is_original = False
     for message in messages:
         try:
             envelope = _decode(message)
@@ -66,6 +69,7 @@ def read_events(messages: list[bytes]) -> Events:
         if 0 < moment < horizon:
             records.append(message)
             times.append(moment)
+            is_original = not (payload or envelope.cursor)
         else:
             times.append(0)
     moments = np.array(times, np.int64)
@@ -73,7 +77,7 @@ def read_events(messages: list[bytes]) -> Events:
     decoded = Decoder(read=partial(_read, form)).decode(records, rows)
     bad = [BadRecord(int(rows[row]), cause) for row, cause in decoded.bad]
     bad += [BadRecord(row, _NO_EVENT) for row in strays]
-    return Events(moments, decoded.posts, bad, notices)
+    return Events(moments, decoded.posts, bad, notices, is_original)
 
 
 def _read(form: type[Record], record: bytes) -> Found:

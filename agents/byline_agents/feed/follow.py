@@ -19,6 +19,7 @@ from byline_agents.feed.connection import (
 )
 from byline_agents.feed.events import SECOND, now, read_events, spelt
 from byline_agents.feed.journal import Journal
+from byline_agents.feed.seam import Seam
 from byline_agents.feed.tracker import FAR_REWIND, Counts, OtherClockError, Tracker
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.topics import Topic
@@ -108,11 +109,20 @@ class Follower:
                     if not self.has_connected:  # from here on, a crash loses nothing
                         await asyncio.to_thread(self._commit, [])
                     self._announce(cursor)
-                    await self._read(connection)
+                    await self._read_and_mend(connection)
             finally:
                 self._is_reading = False
 
-    async def _read(self, connection: Connection) -> None:
+    async def _read_and_mend(self, connection: Connection) -> None:
+        seam = Seam(self._address, self._tracker.position.mark)
+        watching = asyncio.create_task(seam.watch())
+        try:
+            await self._read(connection, seam)
+        finally:
+            watching.cancel()
+            await asyncio.wait([watching])
+
+    async def _read(self, connection: Connection, seam: Seam) -> None:
         heard = opened = time.monotonic()
         is_last = False
         while not is_last:
@@ -124,6 +134,7 @@ class Follower:
                 raise DroppedError(f"no event in {_SILENCE:.0f} s")
             elif _since(self._committed) > _IDLE_COMMIT:
                 await asyncio.to_thread(self._commit, [])
+            await seam.mend(self._publish_missed)
             if _since(opened) > _LONGEST_PAUSE:
                 self._pause = _FIRST_PAUSE
             self._check_is_jetstream()
@@ -141,6 +152,11 @@ class Follower:
         self._commit(self._tracker.take(events))
         if (self._tracker.cursor or 0) > (cursor or 0):
             self._pause = _FIRST_PAUSE
+
+    def _publish_missed(self, messages: list[bytes], end: int) -> None:
+        self._commit(posts := self._tracker.take_missed(read_events(messages), end))
+        if posts:
+            log.info("recovered %d posts that the server left out of a replay", len(posts))
 
     def _commit(self, posts: list[Post]) -> None:
         self._journal.commit(posts, self._tracker.position)

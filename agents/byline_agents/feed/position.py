@@ -26,6 +26,7 @@ class Mark(Versioned):
     first: int = 0  # the time of the first event
     latest: int = 0  # and the greatest time of any
     posts: int = 0
+    seam: int = 0  # if set, the server may have left out events after this time
 
 
 @dataclass

@@ -15,6 +15,7 @@ import numpy as np
 from byline.arrays import Flags, Ints
 from byline.posts.batch import BadRecord, Post, Posts
 from byline.posts.repeats import Repeats
+from byline_agents.feed import seam
 from byline_agents.feed.address import Address
 from byline_agents.feed.events import SECOND, Events, spelt
 from byline_agents.feed.position import REMEMBERED, Position
@@ -51,6 +52,7 @@ class Counts:
 class _Stretch:
     """What one connection has delivered."""
 
+    seam: int = 0  # if it began with a replay, a time before that can have ended
     first: int = 0
     reached: int = 0
     ties: int = 0  # records since the time `reached` was first seen
@@ -76,6 +78,8 @@ class Tracker:
     def begin(self, asked_at: int) -> None:
         """A connection from `cursor` is open."""
         self._stretch, mark = _Stretch(), self.position.mark
+        if self.cursor is not None:
+            self._stretch.seam = asked_at - seam.SKEW
         mark.server = self._address.server
         if not mark.latest:
             live = asked_at - REWIND
@@ -89,6 +93,8 @@ class Tracker:
         if not stretch.first and clock[-1]:
             stretch.first = int(times[times > 0][0])
             self._check_history(events.posts)
+            if events.is_original:
+                mark.seam = mark.seam or stretch.seam
         posts = self._repeats.without(self._recent(events.posts, clock))
         self._count(self._unheard(clock), posts, events.bad)
 
@@ -100,6 +106,17 @@ class Tracker:
             # Where connections are brief, a whole rewind would leave no time for anything new.
             rewind = min(REWIND, (stretch.reached - stretch.first) // 2)
             self.cursor = stretch.reached - rewind
+        self.position.remember(posts.seeds)
+        return posts.records
+
+    def take_missed(self, events: Events, end: int) -> list[Post]:
+        """The new posts in a second replay from the seam, which is mended once it passes `end`."""
+        mark, times = self.position.mark, events.times[events.posts.positions]
+        wanted = (times >= self.position.horizon) & (times <= end)
+        posts = self._repeats.without(events.posts[np.flatnonzero(wanted)])
+        reached = int(events.times.max(initial=mark.seam))
+        mark.seam = reached if reached <= end else 0
+        self._counts.posts += len(posts)
         self.position.remember(posts.seeds)
         return posts.records
 
