@@ -15,6 +15,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from byline import read_posts
 from byline.errors import BylineError
 from byline.posts.batch import Post
 from byline.posts.decoder import Decoder
@@ -81,6 +82,8 @@ SAVED = {
     "title": b"My posts,,,\r\n\r\n" + as_csv() + b",,,\r\n \r\n",
     "headers": as_csv().replace(b"author,text", b" Author , TEXT"),
     "joined": as_csv(ROWS[:1]) + b"\xef\xbb\xbf" + as_csv(ROWS[1:]),
+    "joined in another order": as_csv(ROWS[:1])
+    + as_csv([dict(reversed(r.items())) for r in ROWS[1:]]).replace(b"text", b"Text"),
     "more columns": as_csv([{"": n, "likes": "1,5"} | row for n, row in enumerate(ROWS)]),
     "floats": as_csv().replace(b",2,", b",2.0,"),
     "csv.gz": gzip.compress(as_csv()),
@@ -151,6 +154,7 @@ def test_a_pipe_of_csv_is_not_held_back():
         (b"ann,one, two,5", "line 3: it has more cells"),
         (b"ann,5", "line 3: it has fewer cells"),
         (b",hi,5", "line 3: the author is missing"),
+        (b"NA,hi,5", "line 3: the author is missing"),
         (b"1.01782E+18,hi,5", "line 3: a spreadsheet has rounded"),
         (b"ann,hi,1E+18", "line 3: a spreadsheet has rounded"),
         (b"ann,caf\xe9,5", "line 3: it is not UTF-8"),
@@ -167,6 +171,21 @@ def test_rows_that_a_stray_quote_swallows_all_count_as_bad(saved):
     data = b"author,text\n" + b"a,b\n" * 500 + b'a,"oops\n' + b"a,b\n" * 50 + b'a,"fine"\n'
     with pytest.raises(BylineError, match=r"52 of 552 .* lines 502 to 553: .*stray quote"):
         whole(saved(data))
+
+
+def test_rows_between_two_stray_quotes_of_a_tsv_are_not_one_post(saved):
+    posts, reader = read(saved(b'author\ttext\na\t"open\nb\thi\nc\tscreen 15"\nd\thi\n'))
+    assert (posts, reader.bad) == ([Post("d", "hi")], 3)
+
+
+def test_what_precedes_the_damage_in_a_packed_table_is_read(saved):
+    data = gzip.compress(as_csv([plain(text="a\n" * 9, id=str(n)) for n in range(3000)]))
+    assert len(read(saved(data[: len(data) // 2]))[0]) > 1000
+
+
+def test_lines_that_start_with_a_bracket_still_fail_one_at_a_time(saved):
+    posts, reader = read(saved(b'[INFO] started\n{"author": {"cut\n' + as_lines()))
+    assert (posts, reader.bad) == (POSTS, 3)
 
 
 def test_a_gap_is_no_id_and_an_author_that_byline_guarded_is_itself(saved):
@@ -251,17 +270,24 @@ def test_a_folder_gives_all_that_holds_posts_and_names_the_tables_that_do_not(sa
     saved(as_lines([status("a@b")]), "1.json")
     saved(gzip.compress(as_csv([plain("b")])), "2/part.csv.gz")
     saved(as_parquet([plain("c")]), "3.parquet")
-    saved(as_zip(**{"p.jsonl": as_lines([tweet_v1("d")]), "l.csv": "author,pet"}), "4.zip")
+    saved(as_zip(**{"./p.jsonl": as_lines([tweet_v1("d")]), "l.csv": "author,pet"}), "4.zip")
+    saved(zstd.compress(as_lines([comment("e")])), "RC_2021-03.zst")
+    saved(gzip.compress(b"a log\n"), "log.gz")
+    saved(b"author,text\n", "part-0.csv")
     saved(b"author,pet\nb,cat\n", "labels.csv")
     saved(as_zip(**{"cat.png": ""}), "pictures.zip")
     posts, reader = read(tmp_path)
     reader.check()
-    assert [post.author for post in posts] == ["a@b", "b", "c", "d"]
+    assert [post.author for post in posts] == ["a@b", "b", "c", "d", "e"]
     assert [cause.split("/")[-1].split(":")[0] for cause in reader.left_out] == [
         "labels.csv",
+        "log.gz",
+        "part-0.csv",
         "pictures.zip",
         "l.csv",
     ]
+    with pytest.warns(UserWarning, match="4 files are left out"):
+        read_posts(tmp_path)
 
 
 def test_a_file_of_retweets_is_an_error_only_if_there_is_nothing_else(saved):

@@ -149,6 +149,25 @@ def test_each_item_of_a_page_or_an_array_is_a_record():
     assert (rows.tolist(), skipped, [each.row for each in bad]) == ([0, 1, 1, 2], 2, [2])
 
 
+def test_a_bad_item_does_not_cost_its_page():
+    posts, _, _, bad = decode(page(tweet_v2("a"), {"id": "2", "text": "hi"}, tweet_v2("b")))
+    assert ([post.author for post in posts.records], len(bad)) == (["a", "b"], 1)
+
+
+def test_half_an_emoji_is_no_reason_to_lose_a_post():
+    assert text_of(tweet_v1(text="😀 \\ud83d \ud83d", place="\ude00")) == "😀 \\ud83d \ufffd"
+
+
+def test_a_name_that_is_not_utf8_is_passed_over_first_or_later():
+    record = json.dumps(tweet_v1(x=1)).encode().replace(b'"x"', b'"\xff"')
+    assert len(decode(record, record).posts) == 2
+
+
+def test_jetstreams_newer_messages_are_read():
+    flat = {"did": "7", "time": NOON, **event()["commit"]}
+    assert text_of({"$type": "message", "payload": flat}) == "hi"
+
+
 def test_posts_of_one_array_with_no_ids_round_apart():
     assert len(set(decode([plain(id="")] * 3, plain(id="")).posts.seeds)) == 4
 
@@ -156,7 +175,7 @@ def test_posts_of_one_array_with_no_ids_round_apart():
 @pytest.mark.parametrize(
     ("record", "cause"),
     [
-        (page({"id": "1", "text": "hi"}), "X API v2 response: Object missing .*`author_id`"),
+        (page({"id": "1", "text": "hi"}), "ask X for `author_id`"),
         ({"tweet": {"full_text": "hi"}}, "give the export's folder or zip"),
         ({"user": {"id_str": "7"}}, "neither `full_text` nor `text`"),
         ({"who": "ann", "said": "hi"}, "no known format.*--author-field"),
@@ -232,6 +251,18 @@ def test_a_time_that_a_bluesky_client_made_up_gives_way_to_the_servers(claimed):
         (Fields("who", "said", "n"), plain(), Post("7", "hi", "1", NOON)),
         (Fields(id="n"), plain(), Post("7", "hi", "1", NOON)),
         (Fields("user.screen_name"), tweet_v1(full_text="&amp;"), Post("@7", "&", "1", NOON)),
+        (
+            Fields(time="at"),
+            plain(text="&amp;") | {"author_id": "x", "body": "x", "at": 1},
+            Post("7", "&amp;", "1", "1"),
+        ),
+        (Fields("who"), {"who": "ann", "text": "hi", "data": []}, Post("ann", "hi")),
+        (Fields(text="content"), status(), Post("7@a.example", "hi", "1", NOON)),
+        (
+            Fields("author.username", id=""),
+            page(platforms.flattened()),
+            Post("ann", "hi", "", NOON),
+        ),
         (Fields("subreddit"), comment(subreddit="cats"), Post("cats", "hi", "1", NOON)),
     ],
 )

@@ -49,10 +49,10 @@ def test_json_needs_no_registry_and_avro_says_that_it_does():
 
 
 def test_a_platforms_record_in_avro_with_a_schema_that_refers_to_another(registry):
-    user, fields = record_of("User", id_str="string"), {"text": "string", "photo": "bytes"}
+    user, fields = record_of("User", id_str="string"), {"text": "bytes", "photo": "bytes"}
     registry.register(user)
     frame = registry.register(record_of("Tweet", user="User", **fields), uses=["User"])
-    tweet = {"user": {"id_str": "7"}, "text": "R&amp;D", "photo": b"\xff"}
+    tweet = {"user": {"id_str": "7"}, "text": b"R&amp;D", "photo": b"\xff"}
     value = frame + avro(record_of("Tweet", user=user, **fields), tweet)
     assert decode(registry.url, *[value] * 9).posts.records == [Post("7", "R&D")] * 9
     assert len(registry.requests) == 2

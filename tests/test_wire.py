@@ -33,7 +33,7 @@ def test_evidence_survives_in_records_under_the_limit_and_without_text(model, co
     parcel = parcel_of(model, make_posts("é", 50, count))
     records = list(wire.pack(parcel))
     assert (len(records) > 1) == split
-    assert all(len(record) <= wire.RECORD_LIMIT and b"word" not in record for record in records)
+    assert all(len(record) <= wire.LARGEST and b"word" not in record for record in records)
     parts = [wire.unpack(record, 1) for record in records]
     assert np.array_equal(np.concatenate([part.offsets for part in parts]), parcel.offsets)
     assert contents(Evidence.join([part.evidence for part in parts])) == contents(parcel.evidence)
@@ -67,5 +67,5 @@ def test_a_page_is_split_only_where_marks_will_not_pass_over_the_rest(rich):
         part = wire.unpack(record, parcel.evidence.scores.sums.shape[1])
         counted += np.sum(part.offsets > marks.get(part.source, -1))
         marks[part.source] = max(marks.get(part.source, -1), part.offsets[-1])
-        assert len(record) <= wire.RECORD_LIMIT
+        assert len(record) <= wire.LARGEST
     assert counted == len(posts)

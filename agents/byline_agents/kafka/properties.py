@@ -39,7 +39,7 @@ _KNOWN: dict[str, str | None] = {
     "ssl.key.password": _ANY,
     "ssl.endpoint.identification.algorithm": "https|none",
     **dict.fromkeys(_FOR_REGISTRY, _ANY),
-    "basic.auth.credentials.source": "USER_INFO",
+    "basic.auth.credentials.source": _ANY,
 }
 _FOR_SASL = "sasl.mechanism", "sasl.username", "sasl.password"
 _LINE = re.compile(r"([a-z]+(?:\.[\w-]+)*)\s*=\s*(.*)")

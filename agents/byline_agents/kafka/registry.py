@@ -1,8 +1,9 @@
 """A Schema Registry, and the values that are framed for one."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import Self
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
@@ -11,6 +12,9 @@ from byline.posts.batch import RECORD_LIMIT
 from byline.posts.decoder import TOO_LONG
 from byline_agents.kafka.properties import Properties
 
+if TYPE_CHECKING:
+    from confluent_kafka.schema_registry import SchemaRegistryClient
+
 FRAME = 5  # bytes: a zero, and the schema's id
 _NO_SUCH_SCHEMA = 40403
 _RETRIES = {"timeout": 5, "max.retries": 6, "retries.max.wait.ms": 10_000}  # about half a minute
@@ -18,25 +22,31 @@ _URL = re.compile(r"https?://[^\s,]+(?:,\s*https?://[^\s,]+)*")
 
 
 class Registry:
-    def __init__(self, settings: dict[str, str]) -> None:
-        # Only those who have a registry wait for these to load.
-        from confluent_kafka.schema_registry import SchemaRegistryClient
-        from confluent_kafka.schema_registry.avro import AvroDeserializer
+    """Nothing is loaded or checked until a framed value comes, since none may."""
 
-        if not _URL.fullmatch(settings["url"]):
-            raise BylineError("the Schema Registry's URL must start with http:// or https://")
+    def __init__(self, settings: dict[str, str]) -> None:
+        self._settings = settings
         self._name = "the Schema Registry at " + re.sub(r"//[^,]*@", "//", settings["url"])
-        try:
-            self._client = SchemaRegistryClient(settings | _RETRIES)
-        except (ValueError, OSError) as error:
-            raise BylineError(f"{self._name}: {error}") from None
-        self._read_avro = AvroDeserializer(self._client)
         self._kinds: dict[bytes, str] = {}  # by frame
 
     @classmethod
     def at(cls, url: str | None, properties: Properties) -> Self | None:
+        if url and not _URL.fullmatch(url):
+            raise BylineError("--schema-registry must start with http:// or https://")
         settings = properties.for_registry | ({"url": url} if url else {})
         return cls(settings) if "url" in settings else None
+
+    @cached_property
+    def _client(self) -> "SchemaRegistryClient":
+        from confluent_kafka.schema_registry import SchemaRegistryClient
+
+        return SchemaRegistryClient(self._settings | _RETRIES)
+
+    @cached_property
+    def _read_avro(self) -> Callable[[bytes], object]:
+        from confluent_kafka.schema_registry.avro import AvroDeserializer
+
+        return AvroDeserializer(self._client)
 
     def as_json(self, values: Sequence[bytes]) -> Iterator[bytes | str]:
         """Each framed value as JSON, or why it cannot be."""
@@ -81,8 +91,9 @@ class Registry:
         return str(kind)
 
     def _from_avro(self, value: bytes) -> bytes | str:
+        read = self._read_avro
         try:
-            return msgspec.json.encode(self._read_avro(value), enc_hook=str)
+            return msgspec.json.encode(_textual(read(value)), enc_hook=str)
         except Exception as error:  # noqa: BLE001  (any kind, and its message may quote the post)
             return f"it does not fit its Avro schema ({type(error).__name__})"
 
@@ -91,3 +102,12 @@ class Registry:
             f"{self._name} gave no schema ({cause}); check --schema-registry, and "
             "basic.auth.user.info in --kafka-config. No post is lost by this"
         )
+
+
+def _textual(value: Any) -> Any:
+    """Text may be kept as Avro's bytes, which JSON would turn into base64."""
+    if type(value) is dict:
+        return {name: _textual(part) for name, part in value.items()}
+    if type(value) is list:
+        return list(map(_textual, value))
+    return value.decode(errors="replace") if type(value) is bytes else value

@@ -17,7 +17,7 @@ from byline.state.layout import Prior
 from byline.strings import Strings
 
 _EVIDENCE, _ERASURE = b"\x01", b"\x02"
-RECORD_LIMIT = 900_000  # bytes; a broker's default limit is a little over a million
+LARGEST = 900_000  # bytes; a broker's default limit is a little over a million
 _SHEAF = 200  # posts; so many always fit a record, with 255 scores and the longest names
 
 _Column = tuple[bytearray, bytearray]  # strings end to end, and the length of each
@@ -89,7 +89,7 @@ def _pack(parcel: Parcel) -> Iterator[bytes]:
             times=_pack_strings(evidence.times),
         )
     )
-    if len(record) <= RECORD_LIMIT:
+    if len(record) <= LARGEST:
         yield record
     else:
         cuts = np.flatnonzero(np.diff(parcel.offsets)) + 1

@@ -18,6 +18,7 @@ from byline.posts import plain
 from byline.posts.batch import FIELDS, Batch
 from byline.posts.decoder import Decoder
 from byline.posts.fields import Fields
+from byline.posts.files import JSON, suffix_of
 from byline.posts.reader import Reader
 from byline.posts.repeats import Repeats
 from byline.posts.sources import find_sources
@@ -32,7 +33,11 @@ class PostFiles:
     """Posts in files. They are read afresh, a block at a time, whenever they are gone through."""
 
     def __init__(self, sources: Iterable[File], fields: Fields) -> None:
-        self.files, self._fields = find_sources(map(Path, sources), fields).files, fields
+        self._fields = fields
+        self.files, left_out = find_sources(map(Path, sources), fields)
+        # Beside JSON alone, a table is most likely of labels.
+        if left_out and not all(suffix_of(path.name) in JSON for path in self.files):
+            warnings.warn(f"{len(left_out):,} files are left out: {left_out[0]}", stacklevel=3)
 
     def __iter__(self) -> Iterator[dict[str, str]]:
         for posts in self.batches():

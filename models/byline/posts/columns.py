@@ -63,7 +63,9 @@ def _text(column: Any, name: str, flaws: dict[str, Any]) -> Any:
         whole = 2.0 ** (np.finfo(kind.to_pandas_dtype()).nmant + 1)
         rounded = pc.greater_equal(pc.abs(column), whole)
         flaws[f"a float has rounded the {name}; read it as text"] = rounded
-        column = pc.if_else(pc.or_(rounded, pc.is_nan(column)), None, column).cast(pa.int64())
+        broken = pc.not_equal(pc.floor(column), column)  # as NaN is, which marks a gap
+        flaws[f"the {name} is not a whole number"] = pc.and_not(broken, pc.is_nan(column))
+        column = pc.if_else(pc.or_(rounded, broken), None, column).cast(pa.int64())
     column = column.cast(pa.large_string()).fill_null("")
     column.validate(full=True)
     if name == "text":

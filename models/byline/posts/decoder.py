@@ -1,5 +1,6 @@
 """Records of JSON to posts. Files and topics go through this alike."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,15 +11,17 @@ import numpy as np
 from byline.arrays import Ints
 from byline.posts.batch import RECORD_LIMIT, TEXT_LIMIT, BadRecord, Post, Posts
 from byline.posts.fields import USUAL, Fields
-from byline.posts.formats.record import Found
+from byline.posts.formats.record import UNREADABLE, Found
 from byline.posts.mapping import Mapped
 from byline.posts.nesting import DEEPEST, Splitter, too_deep
-from byline.posts.recognition import Recogniser
+from byline.posts.recognition import Recogniser, form_of, values_in
 
 TOO_LONG = f"the record is longer than {RECORD_LIMIT:,} bytes"
+TRUNCATED = "the record is cut short"
 _TOO_DEEP = f"the record is nested more than {DEEPEST} deep"
 _MOST_ITEMS = 10_000  # of a record that is an array
-_UNREADABLE = ValueError, msgspec.DecodeError, RecursionError
+# An escape that is whole, or else half a character: what is left of an emoji where text was cut.
+_ESCAPE = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 _decode_plain = msgspec.json.Decoder(Post).decode
 
 
@@ -52,18 +55,19 @@ class Decoder:
         longest = max(map(len, records), default=0)
         refused = _past_limits(records) if longest > 2 * DEEPEST else {}
         if self._may_be_plain and not refused and longest <= TEXT_LIMIT:
-            with suppress(*_UNREADABLE):
+            with suppress(*UNREADABLE):
                 posts = list(map(_decode_plain, records))
                 return Decoded(Posts(posts, positions), np.arange(len(records)), 0, [])
 
         read, posts, rows, skipped, bad = self._read, [], [], 0, []
         for row, record in enumerate(records):
             try:
-                if row in refused:
-                    raise ValueError(refused[row])
+                if row in refused or not record:
+                    bad.append(BadRecord(row, refused.get(row, "the record is empty")))
+                    continue
                 found = read(record)
-            except _UNREADABLE as error:
-                items = self._items(record, error) if row not in refused else [str(error)]
+            except UNREADABLE as error:
+                items: Sequence[Post | str | None] = self._salvaged(record, error)
             else:
                 if type(found) is Post and len(record) <= TEXT_LIMIT:
                     posts.append(found)
@@ -83,23 +87,24 @@ class Decoder:
         kept = np.array(rows, np.int64)
         return Decoded(Posts(posts, _told_apart(positions, kept, posts)), kept, skipped, bad)
 
-    def _items(self, record: bytes, error: BaseException) -> Sequence[Post | str | None]:
-        """What a record that is no object holds: an array's posts, or why there are none."""
-        if not record.lstrip().startswith(b"["):
-            return [_cause(error) if record else "the record is empty"]
+    def _salvaged(self, record: bytes, error: BaseException) -> list[Post | str | None]:
+        """What is left of a record that failed as a whole: its posts, and causes for the rest."""
+        mended = _ESCAPE.sub(lambda found: found[1] or rb"\ufffd", record)
+        if (array := _array_in(mended)) is None:
+            return [_cause(error)] if mended == record else self._items(mended)
         splitter = Splitter()
-        parts = splitter.split(record, _MOST_ITEMS + 1)
+        parts = splitter.split(array, _MOST_ITEMS + 1)
         if len(parts) > _MOST_ITEMS:
             return [f"the record is an array of over {_MOST_ITEMS:,} items"]
         if not splitter.is_at_rest:
-            return ["the record is an array that is not closed"]
-        items: list[Post | str | None] = []
-        for part in parts:
-            try:
-                items += _listed(self._read(part))
-            except _UNREADABLE as error:
-                items.append(_cause(error))
-        return items or [None]
+            return [TRUNCATED]
+        return [item for part in parts for item in self._items(part)] or [None]
+
+    def _items(self, record: bytes) -> list[Post | str | None]:
+        try:
+            return [*_listed(self._read(record))]
+        except UNREADABLE as error:
+            return [_cause(error)]
 
 
 def oversize(text: str) -> str | None:
@@ -126,6 +131,16 @@ def _told_apart(positions: Ints, rows: Ints, posts: list[Post]) -> Ints:
     return positions
 
 
+def _array_in(record: bytes) -> bytes | None:
+    """The record if it is an array, or what it holds if it is a page."""
+    if record.lstrip().startswith(b"["):
+        return record
+    with suppress(*UNREADABLE):
+        if (form := form_of(values := values_in(record))) and form.IS_PAGE:
+            return held if (held := bytes(values[form.SIGN])).startswith((b"[", b"{")) else None
+    return None
+
+
 def _listed(found: Found) -> Sequence[Post | None]:
     return found if isinstance(found, list) else [found]
 
@@ -141,4 +156,6 @@ def _past_limits(records: Sequence[bytes]) -> dict[int, str]:
 def _cause(error: BaseException) -> str:
     if isinstance(error, UnicodeError):
         return "the record is not UTF-8"
-    return _TOO_DEEP if isinstance(error, RecursionError) else str(error)
+    if isinstance(error, RecursionError):
+        return _TOO_DEEP
+    return str(error).replace("Input data was truncated", TRUNCATED)

@@ -12,6 +12,7 @@ from byline.posts import export, parquet, unpacking
 from byline.posts.decoder import Decoder
 from byline.posts.fields import Fields
 from byline.posts.lines import read_lines, read_values
+from byline.posts.nesting import Splitter
 from byline.posts.reading import FileError, NoColumnsError, Stretch, places_in
 from byline.posts.table import read_table
 from byline.sheets import Header, find_header
@@ -20,7 +21,6 @@ JSON, TABLES = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv")
 
 _HEAD = 1 << 16  # bytes in which a table's header must lie
 _is_json = re.compile(rb"\s*(?:\[|\{\s*\S)").match
-_is_laid_out = re.compile(rb"\s*(?:\[|\{[ \t\r]*\n)").match
 
 
 def suffix_of(name: str) -> str:
@@ -49,7 +49,7 @@ def read_file(
         yield from read_table(whole, header, fields)
     elif is_table:
         raise _no_header(_text_of(head), fields)
-    elif _is_laid_out(head) or b"}\r{" in head:
+    elif _is_laid_out(head):
         yield from read_values(whole, Decoder(fields))
     else:
         yield from read_lines(whole, Decoder(fields))
@@ -65,6 +65,15 @@ def _head_of(blocks: Iterator[bytes], fields: Fields) -> bytes:
     return head
 
 
+def _is_laid_out(head: bytes) -> bool:
+    """Whether brackets part the records. Lines are the better, since damage ends with one."""
+    first, _, rest = head.lstrip().partition(b"\n")
+    if not first.startswith(b"["):
+        return first.rstrip() == b"{" or b"}\r{" in first
+    (splitter := Splitter()).split(first + b"\n")
+    return not (splitter.is_at_rest and rest.strip())
+
+
 def _header_in(head: bytes, fields: Fields, is_table: bool = False) -> Header | None:
     return find_header(_text_of(head), fields.names[:2]) if is_table or not _is_json(head) else None
 
@@ -76,7 +85,7 @@ def _text_of(head: bytes) -> str:
 def _no_header(text: str, fields: Fields) -> FileError:
     """The columns are named only if one is right; else the first row may be someone's post."""
     if "\0" in text:
-        return FileError("not UTF-8 text; save it as CSV UTF-8")
+        return NoColumnsError("not UTF-8 text; save it as CSV UTF-8")
     author, said = fields.names[:2]
     for name in (author, said):
         if header := find_header(text, [name]):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from byline.posts.batch import RECORD_LIMIT
-from byline.posts.decoder import Decoder
+from byline.posts.decoder import TRUNCATED, Decoder
 from byline.posts.nesting import Splitter, continued
 from byline.posts.reading import MOST, Stretch, cut_short
 
@@ -24,7 +24,7 @@ def read_lines(blocks: Iterable[bytes], decoder: Decoder) -> Iterator[Stretch]:
     for last in _decoded(decoder, [rest], "line", done):
         yield last
         is_closed = rest.rstrip().endswith((b"}", b"]"))
-        if done and last.bad and ("truncated" in last.causes[0] or not is_closed):
+        if done and last.bad and (last.causes[0].endswith(TRUNCATED) or not is_closed):
             raise cut_short(f"line {done + 1:,}")
 
 

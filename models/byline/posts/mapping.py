@@ -1,6 +1,5 @@
 """Any JSON, by the names of its fields."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -9,20 +8,12 @@ from msgspec.structs import astuple
 
 from byline.posts.batch import FIELDS, Post
 from byline.posts.fields import Fields
-from byline.posts.formats.record import Found
+from byline.posts.formats.record import UNREADABLE, Found, Record
 from byline.posts.plain import Plain, post_of
-from byline.posts.recognition import PLATFORMS, Recogniser, platform_of, read_as
+from byline.posts.recognition import Values, form_of, is_notice, read_as, values_in
 
-_SIGNS = [form.SIGN for form in PLATFORMS]
-_NULL = msgspec.Raw(b"null")
-_UNREADABLE = ValueError, msgspec.DecodeError
-
-
-class _Published(Plain, forbid_unknown_fields=True):
-    """What `publish` writes, whatever fields it read."""
-
-
-_decode_published = msgspec.json.Decoder(_Published).decode
+_PUBLISHED = frozenset(FIELDS)
+_decode = msgspec.json.Decoder().decode
 
 
 class Mapped:
@@ -35,67 +26,50 @@ class Mapped:
     def __init__(self, fields: Fields) -> None:
         self._fields, self._names = fields, fields.names
         self._takes_published = not {*self._names} <= {*FIELDS, ""}
-        self._recogniser = Recogniser()
-        # One pass builds the values under the wanted keys, and notes the platforms' signs.
-        wanted = [key for name in self._names for key in (name, name.partition(".")[0])]
-        keys = list(dict.fromkeys(wanted + _SIGNS))
-        slots = [
-            (f"_{n}", Any, None) if key in wanted else (f"_{n}", msgspec.Raw, _NULL)
-            for n, key in enumerate(keys)
-        ]
-        renamed = {f"_{n}": key for n, key in enumerate(keys)}
-        self._decode = msgspec.json.Decoder(msgspec.defstruct("Keys", slots, rename=renamed)).decode
-        self._getters = [_getter(name, keys) for name in self._names]
-        self._unsigned = tuple(slots[keys.index(sign)][2] for sign in _SIGNS)
-        self._sign_places = [keys.index(sign) for sign in _SIGNS]
 
     def read(self, record: bytes) -> Found:
-        values = astuple(self._decode(record))
-        parts = [get(values) for get in self._getters]
-        if (signs := tuple(map(values.__getitem__, self._sign_places))) != self._unsigned:
-            if (own := self._platform_post(signs, record)) is None:
-                return None
+        form = form_of(values := values_in(record))
+        if form is Plain and self._takes_published and values.keys() <= _PUBLISHED:
+            return read_as(Plain, record)  # as `publish` sends it, whatever fields it read
+        parts = [_value_of(name, values) for name in self._names]
+        if form and form is not Plain:
+            own = _attempt(form, record)
             if isinstance(own, Post):
-                kept = zip(self._fields, astuple(own), parts, strict=True)
-                parts = [mine if given is None and mine else part for given, mine, part in kept]
-                parts[1] = own.text if self._fields.text is None else parts[1]
-        elif self._takes_published and None in parts:
-            with suppress(*_UNREADABLE):
-                return _decode_published(record).found()
-        if parts[0] is not None and parts[1] is not None:
-            return post_of(*parts)
-        with suppress(*_UNREADABLE):
-            if self._recogniser.read(record) is None:
+                parts = self._overlaid(own, parts, form)
+            elif own is None and (not form.IS_PAGE or None in parts[:2]):
                 return None
-        raise ValueError(f"the record has no `{self._names[parts[0] is not None]}`")
-
-    def _platform_post(self, signs: tuple[Any, ...], record: bytes) -> Found:
-        """A list is no answer: the record is a page, or only shares a name with a platform's."""
-        pairs = zip(_SIGNS, signs, self._unsigned, strict=True)
-        if form := platform_of([sign for sign, value, absent in pairs if value != absent]):
-            with suppress(*_UNREADABLE):
-                return read_as(form, record)
-        return []
-
-
-def _getter(name: str, keys: list[str]) -> Callable[[tuple[Any, ...]], Any]:
-    """Finds a field by its whole name, or else as a path with dots."""
-    first, *steps = name.split(".")
-    whole, start = keys.index(name), keys.index(first)
-    if not name:
-        return lambda values: ""
-    if not steps:
-        return lambda values: values[whole]
-
-    def follow(values: tuple[Any, ...]) -> Any:
-        if values[whole] is not None:
-            return values[whole]
-        value = values[start]
-        try:
-            for step in steps:
-                value = value[int(step)] if type(value) is list else value[step]
-        except (LookupError, TypeError, ValueError):
+        if None not in parts[:2]:
+            return post_of(*parts)
+        if is_notice(values):
             return None
-        return value
+        raise ValueError(f"the record has no `{self._names[parts.index(None)]}`")
 
-    return follow
+    def _overlaid(self, own: Post, parts: list[Any], form: type[Record]) -> list[Any]:
+        trios = zip(self._fields, astuple(own), parts, strict=True)
+        parts = [mine if given is None and mine else part for given, mine, part in trios]
+        if self._fields.text in (None, *form.TEXTS):
+            parts[1] = own.text
+        return parts
+
+
+def _attempt(form: type[Record], record: bytes) -> Found:
+    """A list is no answer: the record is a page, or only shares a name with a platform's."""
+    with suppress(*UNREADABLE):
+        return read_as(form, record)
+    return []
+
+
+def _value_of(name: str, values: Values) -> Any:
+    """By its whole name, or else as a path with dots."""
+    if not name:
+        return ""
+    if name in values:
+        return _decode(values[name])
+    first, *steps = name.split(".")
+    value = _decode(values.get(first, b"null"))
+    try:
+        for step in steps:
+            value = value[int(step)] if type(value) is list else value[step]
+    except (LookupError, TypeError, ValueError):
+        return None
+    return value

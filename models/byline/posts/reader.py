@@ -97,10 +97,8 @@ class Reader:
                 usable += len(posts) + skipped
                 self.skipped += skipped
                 self.bad += bad
-                room, first_cause = (
-                    _EXAMPLES - len(self.first_bad),
-                    first_cause or "".join(causes[:1]),
-                )
+                first_cause = first_cause or "".join(causes[:1])
+                room = _EXAMPLES - len(self.first_bad)
                 self.first_bad += [f"{name}, {cause}" for cause in causes[:room]]
                 if len(posts):
                     yield posts

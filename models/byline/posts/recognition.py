@@ -1,13 +1,13 @@
 """Telling a record's format from its fields."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import msgspec
 
 from byline.posts.formats import bluesky, mastodon, reddit, twitter
-from byline.posts.formats.record import Found, Object, Record
+from byline.posts.formats.record import UNREADABLE, Found, Object, Record
 from byline.posts.plain import Plain
 
 # The first whose sign a record has is its format. Reddit's advertisements have an `author_id`.
@@ -21,13 +21,13 @@ PLATFORMS: tuple[type[Record], ...] = (
     twitter.StrayExported,
     twitter.SearchV1,
     twitter.ResponseV2,
+    bluesky.Message,
 )
-_UNKNOWN = (
-    "the record is in no known format, and lacks an `author` or a `text`; "
-    "name its fields with --author-field and --text-field"
-)
-_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_SIGNS = frozenset(form.SIGN for form in PLATFORMS)
 _NULL = msgspec.Raw(b"null")
+_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+Values = dict[str, msgspec.Raw]
 
 
 class Recogniser:
@@ -37,24 +37,48 @@ class Recogniser:
         self._guess = _decoder(Plain)
 
     def read(self, record: bytes) -> Found:
-        """Raises ValueError, or msgspec's error, if the record is bad."""
+        """Raises one of `UNREADABLE` if the record is bad."""
         try:
             return self._guess(record).found()
-        except (ValueError, msgspec.DecodeError):
+        except UNREADABLE:
             pass
-        fields = _decode_fields(record)
-        signs = {name for name, value in fields.items() if value != _NULL}
-        is_plain = signs >= {"author", "text"} and bytes(fields["author"])[:1] != b"{"
-        if form := Plain if is_plain else platform_of(signs):
+        if form := form_of(values := values_in(record)):
             self._guess = _exclusive_decoder(form)
             return read_as(form, record)
-        if fields and fields.keys() <= twitter.NOTICES:
+        if is_notice(values):
             return None
-        raise ValueError(_UNKNOWN)
+        if "text" in values and "author" not in values:
+            raise ValueError(
+                "the record has no author; give --author-field, or ask X for `author_id`"
+            )
+        raise ValueError(
+            "the record is in no known format, and lacks an `author` or a `text`; "
+            "name its fields with --author-field and --text-field"
+        )
 
 
-def platform_of(signs: Collection[str]) -> type[Record] | None:
-    return next((form for form in PLATFORMS if form.SIGN in signs), None)
+def values_in(record: bytes) -> Values:
+    """A record's fields, unread."""
+    try:
+        return _decode_fields(record)
+    except UNREADABLE:  # perhaps a name is not UTF-8, which a format's own decoder passes over
+        return _decode_fields(record.decode(errors="replace"))
+
+
+def form_of(values: Values) -> type[Record] | None:
+    if _has(values, "text") and _has(values, "author") and bytes(values["author"])[:1] != b"{":
+        return Plain
+    if _SIGNS.isdisjoint(values):
+        return None
+    return next((form for form in PLATFORMS if _has(values, form.SIGN)), None)
+
+
+def is_notice(values: Values) -> bool:
+    return bool(values) and values.keys() <= twitter.NOTICES
+
+
+def _has(values: Values, name: str) -> bool:
+    return values.get(name, _NULL) != _NULL
 
 
 def read_as(form: type[Record], record: bytes) -> Found:

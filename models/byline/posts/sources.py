@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from io import BufferedReader
 from pathlib import Path, PurePath, PurePosixPath
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from byline.errors import BylineError
 from byline.posts import export
 from byline.posts.fields import USUAL, Fields
 from byline.posts.files import JSON, TABLES, read_file, suffix_of
 from byline.posts.reading import FileError, NoColumnsError, Stretch, damaged
-from byline.posts.unpacking import DAMAGED
+from byline.posts.unpacking import DAMAGED, SUFFIXES
 
 STDIN = Path("-")
 _MAYBE = (*TABLES, ".parquet", ".zip")  # these may as well hold labels or results
@@ -63,29 +63,30 @@ def parts_of(
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         raise damaged(error) from None
     with archive:
-        files = (PurePosixPath(each.filename) for each in archive.infolist() if not each.is_dir())
-        for name in _likely(files):
-            if name.suffix.lower() != ".zip":
-                yield f"{name_of(path)}/{name}", _read_member(archive, name, fields)
+        files = {PurePosixPath(each.filename): each for each in archive.infolist()}
+        for name in _likely(name for name, each in files.items() if not each.is_dir()):
+            yield f"{name_of(path)}/{name}", _read_member(archive, files[name], fields)
 
 
 def _read_member(
-    archive: zipfile.ZipFile, name: PurePosixPath, fields: Fields
+    archive: zipfile.ZipFile, entry: zipfile.ZipInfo, fields: Fields
 ) -> Iterator[Stretch]:
+    folder, slash, name = entry.filename.rpartition("/")
+    if suffix_of(name) == ".zip":
+        raise NoColumnsError("a zip within a zip is not read; unzip the outer one")
     try:
-        member = archive.open(str(name))
-    except (RuntimeError, KeyError) as error:  # a password, or a method that Python lacks
+        member: Any = archive.open(entry)
+    except RuntimeError as error:  # a password, or a method that Python lacks
         raise FileError(f"cannot be unpacked ({error}); unzip it first") from None
-    with member:
-        folder = zipfile.Path(archive, "".join(f"{part}/" for part in name.parent.parts))
-        yield from read_file(BufferedReader(member), name.name, folder, fields)  # type: ignore[arg-type]
+    with BufferedReader(member) as file:
+        yield from read_file(file, name, zipfile.Path(archive, folder + slash), fields)
 
 
 def _add_folder(folder: Path, fields: Fields, found: Sources) -> None:
     files, left_out = [], []
     for name in _likely(path.relative_to(folder) for path in folder.rglob("*")):
         if (path := folder / name).is_file():
-            if suffix_of(path.name) in _MAYBE and (cause := _why_not_posts(path, fields)):
+            if _is_in_doubt(name) and (cause := _why_not_posts(path, fields)):
                 left_out.append(f"{path}: {cause}")
             else:
                 files.append(path)
@@ -103,8 +104,17 @@ def _likely(names: Iterable[_Name]) -> list[_Name]:
         return (name.with_name("tweets.js"), int(part[1] or 0)) if part else (name, 0)
 
     shown = (name for name in names if not any(part.startswith(".") for part in name.parts))
-    kept = (n for n in shown if suffix_of(n.name) in JSON + _MAYBE or export.part_name(n.name))
-    return sorted(kept, key=order)
+    return sorted((name for name in shown if _is_sure(name) or _is_in_doubt(name)), key=order)
+
+
+def _is_sure(name: PurePath) -> bool:
+    return suffix_of(name.name) in JSON or bool(export.part_name(name.name))
+
+
+def _is_in_doubt(name: PurePath) -> bool:
+    """Reddit's dumps are named only for their packing, as in RC_2021-03.zst."""
+    inner = suffix_of(name.name)
+    return inner in _MAYBE or (not inner and name.suffix.lower() in SUFFIXES)
 
 
 def _why_not_posts(path: Path, fields: Fields) -> str | None:
@@ -113,8 +123,12 @@ def _why_not_posts(path: Path, fields: Fields) -> str | None:
         cause = f"this zip has no {KINDS}"
         for _, stretches in parts_of(file, path, fields):
             try:
-                next(stretches, None)
-                return None
+                cause = "it has no rows"
+                for posts, skipped, bad, _ in stretches:
+                    if len(posts) or skipped or (bad and suffix_of(path.name)):
+                        return None
+                    if bad:
+                        return "it starts with no record of a known format"
             except NoColumnsError as error:
                 cause = str(error)
         return cause

@@ -54,7 +54,7 @@ class Event(Record):
 class Message(Record):
     """The newer endpoint, `subscribeEvents`, wraps its events and flattens their commits."""
 
-    NAME, SIGN = "a Jetstream message", "payload"
+    NAME, SIGN = "a Jetstream message", "$type"
 
     type: Literal["message"] = msgspec.field(name="$type")
     payload: _Payload

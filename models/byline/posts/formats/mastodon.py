@@ -25,6 +25,7 @@ class _Account(Object):
 
 class Status(Record):
     NAME, SIGN = "a Mastodon status", "account"
+    TEXTS = ("content",)
 
     account: _Account
     content: str

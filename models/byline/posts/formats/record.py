@@ -8,6 +8,7 @@ from byline.posts.batch import Post
 
 # None is a record that is skipped: it is valid, but not an author's own words.
 Found: TypeAlias = Post | list[Post | None] | None
+UNREADABLE = ValueError, msgspec.DecodeError, RecursionError  # what a bad record raises
 
 
 class Record(msgspec.Struct, gc=False):
@@ -15,6 +16,8 @@ class Record(msgspec.Struct, gc=False):
 
     NAME: ClassVar[str]
     SIGN: ClassVar[str]  # the field by which its records are known
+    TEXTS: ClassVar[tuple[str, ...]] = ()  # a user who names one of these means the whole text
+    IS_PAGE: ClassVar[bool] = False  # whether its sign holds other records
 
     def found(self) -> Found:
         raise NotImplementedError

@@ -28,6 +28,7 @@ def _iso(seconds: float | str) -> str:
 
 class Comment(Record):
     NAME, SIGN = "a Reddit comment", "body"
+    TEXTS = ("body",)
 
     author: Author
     body: str

@@ -48,6 +48,7 @@ class _Extended(Object):
 
 class TweetV1(Record):
     NAME, SIGN = "a Twitter v1.1 tweet", "user"
+    TEXTS = "text", "full_text", "extended_tweet.full_text"
 
     user: _User
     id_str: Tag | None = None
@@ -68,6 +69,7 @@ class TweetV1(Record):
 
 class SearchV1(Record):
     NAME, SIGN = "a page of Twitter v1.1", "statuses"
+    IS_PAGE = True
 
     statuses: list[TweetV1]
 
@@ -87,6 +89,7 @@ class TweetV2(Record):
     """X has two names for some fields: one with `tweet` in it, and one with `post`."""
 
     NAME, SIGN = "an X API v2 tweet", "author_id"
+    TEXTS = "text", "note_tweet.text", "note_post.text"
 
     author_id: Author
     text: str
@@ -110,6 +113,7 @@ class ResponseV2(Record):
     """A page, or a stream's event. The tweets under `includes` are only context."""
 
     NAME, SIGN = "an X API v2 response", "data"
+    TEXTS, IS_PAGE = ("data.text",), True
 
     data: TweetV2 | list[TweetV2]
 
