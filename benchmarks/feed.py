@@ -25,7 +25,8 @@ from tests.support.application import Application
 from tests.support.brokers import local_broker
 from tests.support.jetstream import Jetstream, created, now, publisher
 
-LIVE_RATE, LIVE_SECONDS = 100, 20
+LIVE_RATE, LIVE_SECONDS = 100, 23
+WARM_UP = 3 * LIVE_RATE  # posts that are not timed, while the clients find the new topic
 
 
 @contextmanager
@@ -80,7 +81,7 @@ def latencies(broker, posts):
         threading.Thread(target=trickle).start()
         with closing(committed(app, app.topic)) as records:
             ids = (json.loads(value)["id"] for _, value in islice(records, len(posts)))
-            return [time.monotonic() - arrivals[each] for each in ids]
+            return [time.monotonic() - arrivals[each] for each in ids][WARM_UP:]
 
 
 def main():
