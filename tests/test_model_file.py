@@ -44,12 +44,15 @@ def test_impossible_contents_are_refused_despite_a_right_checksum(model):
     scorers = [
         replace(scorer, weights=scorer.weights[1:]),
         replace(scorer, weights=scorer.weights * np.nan),
+        replace(scorer, weights=scorer.weights * 1e30),
         replace(scorer, alphabet=Alphabet(table, scorer.alphabet.pool)),
         replace(scorer, alphabet=Alphabet(table[:128], scorer.alphabet.pool)),
     ]
     change = msgspec.structs.replace
     fits = [[], [change(fit, limits={})], [change(fit, prior_weight=-1.0)]]
     fits += [[change(fit, prior_means=(0.0, 0.0))], [change(fit, baseline=2.0)]]
+    fits += [[fit, fit], [change(fit, authors=(0, 0))], [change(fit, prior_means=(1e300,))]]
+    fits += [[change(fit, curve=[change(fit.curve[0], balanced_accuracy=np.nan)])]]
     fits += [[change(fit, attribute=change(fit.attribute, classes=c))] for c in [("a",), (*"abc",)]]
     models = [replace(model, scorer=each) for each in scorers]
     models += [replace(model, card=change(model.card, fits=each)) for each in fits]

@@ -53,6 +53,11 @@ class Fit(msgspec.Struct, frozen=True):
         prior = Prior.of(self.prior_means, self.prior_weight)
         return prior.capped(self.ceiling) if self.ceiling else prior
 
+    @property
+    def best_accuracy(self) -> float:
+        """On held-out authors, at whichever length; balanced, where the curve has that."""
+        return max((each.balanced_accuracy or each.accuracy or 0 for each in self.curve), default=0)
+
     def layout(self, codec: Codec) -> Layout:
         """That of a model with this attribute alone."""
         return Layout(

@@ -51,7 +51,7 @@ def _describes(fit: Fit) -> bool:
         and len(fit.strongest) == max(classes, 2)
         and (not classes or fit.baseline in range(classes))
         and len(fit.shares) in (0, classes)
-        and _within(fit.shares, 0, 1)
+        and _within([*fit.shares, fit.best_accuracy], 0, 1 + 1e-6)
     )
 
 

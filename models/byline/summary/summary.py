@@ -101,10 +101,8 @@ def _corrected(fit: Fit, means: Floats, census: Census) -> tuple[Floats, Floats,
         boldness = 1 + _HEDGE / labelled.sum() if fit.ceiling else 1
         logs = boldness * (_by_class(means) - _priors(fit, census.evidence))
         likelihoods = _likelihoods(logs[:, learnt])
-        accuracy = max((p.balanced_accuracy or p.accuracy or 0 for p in fit.curve), default=0)
-        found, variances = unmix(
-            likelihoods, census.evidence, labelled[learnt], np.clip(1 - accuracy, 0, 1)
-        )
+        error = max(1 - fit.best_accuracy, 0)
+        found, variances = unmix(likelihoods, census.evidence, labelled[learnt], error)
         variances += found * (1 - found) * (1 / len(means) - 1 / census.authors)  # if a sample
         shares = np.zeros(len(labelled))
         shares[learnt], reach[learnt] = found, _STANDARD_ERRORS * np.sqrt(variances)
