@@ -15,11 +15,11 @@ from byline_agents.web.spread import spread
 from byline_agents.worker.journal import TURNS, UPDATES, Journal
 from tests.support.synthetic import batch_of, make_rich_posts
 
-POSTS = make_rich_posts("new", 120, 1500, seed=1)
+POSTS = make_rich_posts("new", 120, 4500, seed=1)
 
 
 def journals(model, emit, size, least=0.0):
-    """The journal after each batch, with all the updates so far."""
+    """The journal after every third batch, with all the updates so far."""
     tally, journal, states, updates = Tally(model.layout(), emit, Policy(least)), Journal(), {}, []
     for start in range(0, len(POSTS), size):
         evidence = model.weigh(batch_of(POSTS[start : start + size], start))
@@ -27,7 +27,8 @@ def journals(model, emit, size, least=0.0):
         states.update(changes)
         journal.note([news := tally.news(evidence, trace)], [])
         updates += news.updates
-        yield journal, updates
+        if start // size % 3 == 0:
+            yield journal, updates
 
 
 def plain_turns(attributes, updates):
@@ -51,7 +52,7 @@ def model(rich):
 
 
 @pytest.mark.parametrize("emit", Emit)
-@pytest.mark.parametrize(("size", "least"), [(20, 0.0), (20, 0.75), (1500, 0.75)])
+@pytest.mark.parametrize(("size", "least"), [(40, 0.0), (40, 0.75), (4500, 0.75)])
 def test_turns_are_the_latest_real_changes_and_first_labels(model, emit, size, least):
     formers = set()
     for journal, updates in journals(model, emit, size, least):
@@ -67,17 +68,26 @@ def test_turns_are_the_latest_real_changes_and_first_labels(model, emit, size, l
 
 
 def test_an_erased_author_is_nowhere_in_memory(model):
-    *_, (journal, updates) = journals(model, Emit.EVERY, 500)
-    updates.clear()
+    *_, (journal, _) = journals(model, Emit.EVERY, 1200)
     authors = {turn.update.author for turn in journal.read()[1]}
     others = [each for each in journal.read()[0] if each.author not in authors]
     journal.note([], [author.encode() for author in authors])
     assert journal.read() == (others, [])
-    held, names = [vars(journal)], set()
-    while held := [each for each in gc.get_referents(*held) if not isinstance(each, type)]:
-        names |= {each.author for each in held if isinstance(each, Update)}
-    assert names == {each.author for each in others}
+    assert {each.author for each in updates_in(journal)} == {each.author for each in others}
     assert journal.purges == 1
+
+
+def test_a_journal_that_nobody_reads_does_not_grow(model):
+    *_, (journal, updates) = journals(model, Emit.EVERY, 30)
+    assert len(updates) > 4 * UPDATES
+    assert len(updates_in(journal)) < 2 * (UPDATES + TURNS)
+
+
+def updates_in(journal):
+    held, found = [vars(journal)], {}
+    while held := [each for each in gc.get_referents(*held) if not isinstance(each, type)]:
+        found |= {id(each): each for each in held if isinstance(each, Update)}
+    return list(found.values())
 
 
 def updates_of(verdicts):

@@ -109,6 +109,7 @@ def test_no_answer_may_be_kept_sniffed_or_framed(route, token):
 @pytest.fixture(scope="module")
 def browser():
     with chromium() as opened:
+        opened.hurry()
         yield opened
 
 

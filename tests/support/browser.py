@@ -53,6 +53,11 @@ class Browser:
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
         self.driver.get(f"http://{address}/")
 
+    def hurry(self):
+        """Have pages poll four times as often."""
+        source = "{ const wait = setTimeout; setTimeout = (then, ms) => wait(then, ms / 4); }"
+        self.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": source})
+
     def find(self, selector):
         return self.driver.find_element(By.CSS_SELECTOR, selector)
 

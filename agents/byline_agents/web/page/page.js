@@ -1,6 +1,6 @@
 // Nothing here parses HTML: whatever comes from the worker goes in as text nodes.
 
-const INTERVAL = 1000; // milliseconds between polls
+const INTERVAL = { pulse: 2000, author: 1000, resting: 100 }; // milliseconds between polls
 const PATIENCE = { pulse: 5000, author: 10000 }; // a lookup may wait out a rebalance
 const SAMPLES = 60; // in a tile's chart
 const WATCHED = 120; // seconds in an author's chart
@@ -142,6 +142,8 @@ function showHistory(chart, values) {
   const points = values.map((value, at) => (value === null ? null : [x(at), 100 - (100 * value) / top]));
   const known = runs(points, Boolean).filter(([first]) => first);
   put(chart, path("rule", "M0,100H100"), ...known.flatMap(curve));
+  const caption = known.length ? ["2 min", `peak ${count(Math.max(...values))}`] : [];
+  put(chart.nextElementSibling, ...caption.map((words) => make("span", "", words)));
 }
 
 function showModel() {
@@ -248,7 +250,7 @@ function startWatching(name) {
   showWatched("Looking…");
   const mine = watch;
   setPaused(false);
-  keepPolling(() => readAuthor(mine), () => watch === mine);
+  keepPolling(() => readAuthor(mine), INTERVAL.author, () => watch === mine);
 }
 
 async function readAuthor(mine) {
@@ -346,11 +348,11 @@ async function readPulse() {
 }
 
 /** One request at a time, and none from a page that is paused or out of sight. */
-async function keepPolling(read, isWanted = () => true) {
+async function keepPolling(read, interval, isWanted = () => true) {
   while (isWanted()) {
     const isResting = paused || document.hidden;
     if (!isResting) await read().catch(reportError);
-    await new Promise((wake) => setTimeout(wake, isResting ? INTERVAL / 10 : INTERVAL));
+    await new Promise((wake) => setTimeout(wake, isResting ? INTERVAL.resting : interval));
   }
 }
 
@@ -375,4 +377,4 @@ $("search").onsubmit = (event) => {
   event.preventDefault();
   startWatching($("name").value);
 };
-keepPolling(readPulse);
+keepPolling(readPulse, INTERVAL.pulse);
