@@ -170,11 +170,13 @@ def test_many_authors_are_sampled_in_bounded_memory(model, monkeypatch):
 
 @pytest.mark.parametrize("name", ["v1/pets", "v2/rich", "v3/few", "v4/tilted"])
 def test_stored_models_give_a_summary(name):
-    cat = summary_of(STORED / f"{name}.byline", audience(200, 600), moving_mean=0).shares["pet"][
-        "cat"
-    ]
-    assert cat.low < 0.25 < cat.high
-    assert cat.share == pytest.approx(0.25, abs=0.12)  # from one short post each
+    few, many = (
+        summary_of(STORED / f"{name}.byline", posts, moving_mean=0).shares["pet"]["cat"]
+        for posts in (audience(200, 600), audience(600, 200))
+    )
+    assert few.low < 0.25 < few.high
+    assert many.low < 0.75 < many.high
+    assert many.share - few.share > many.counted - few.counted
 
 
 def test_models_whose_error_rates_are_unknown_are_refused(model, rich):
