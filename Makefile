@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := $(shell find models agents -name '*.py')
 
-.PHONY: demo test faults lint install
+.PHONY: demo test faults bench lint install
 
 demo: .venv/with-demo .venv/compiled
 	@$(BIN)/byline demo
@@ -12,6 +12,14 @@ test: .venv/with-dev .venv/compiled
 
 faults: .venv/with-dev .venv/compiled
 	$(BIN)/python -m tests.faults
+
+# STREAM takes options for the stream half, such as STREAM='--parts latency'.
+bench: .venv/with-peers .venv/quix/installed .venv/compiled
+	@test -d "$(DATA)/congress" || { echo 'set DATA to the folder that holds congress' >&2; exit 1; }
+	@command -v javac >/dev/null && command -v mvn >/dev/null || \
+		{ echo 'make bench needs a JDK, 17 or later, and Maven' >&2; exit 1; }
+	$(BIN)/python -m benchmarks.stream "$(DATA)/congress" party $(STREAM)
+	$(BIN)/python -m benchmarks.files "$(DATA)/congress" party
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .
@@ -28,6 +36,13 @@ $(BIN)/pip:
 
 .venv/with-%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[$*]'
+	@touch $@
+
+# With byline's own numba, so that the scorer is the same machine code.
+.venv/quix/installed: benchmarks/stream/quix-requirements.txt constraints.txt | $(BIN)/pip
+	$(BIN)/python -m venv $(@D)
+	grep -E '^(llvmlite|msgspec|numba|numpy)==' constraints.txt >$(@D)/constraints.txt
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -c $(@D)/constraints.txt -r $<
 	@touch $@
 
 # numba's cache misses a change to a function that is called from another file.
