@@ -8,6 +8,8 @@ updates are those that should follow, once `later.jsonl` has been published too.
 `stored/v2` has models of format 2, the updates that each gives `later.jsonl`, and one's layout.
 
 `stored/v3` has a model of format 3 from six labels, its updates for that file, and its manifest.
+
+`stored/v4` has a model of format 4 with a given share, and its updates.
 """
 
 import hashlib
@@ -99,7 +101,7 @@ def test_a_replays_state_folder_knows_its_authors_files_and_repeats(tmp_path):
     options = "--model", V1 / "pets.byline", "--state-dir", state
     done = byline("replay", V1 / "later.jsonl", repeats, *options)
     assert done.stdout == (V1 / "archive.csv").read_text()
-    assert re.match(r"Read 0 posts; [1-9]\d* skipped as repeats, 0 bad, \d+ counted", done.stderr)
+    assert re.match(r"Read 0 posts; [1-9]\d* skipped \(\d+ as repeats\), 0 bad, \d+ counted", done.stderr)
 
 
 def test_erasures_and_notes_keep_their_form():
