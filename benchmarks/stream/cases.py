@@ -2,9 +2,11 @@
 
 import html
 import pickle
+import tempfile
 from datetime import datetime
 from functools import cached_property
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -71,11 +73,13 @@ class Cache:
         """What `byline replay` says of these posts."""
 
         def replay():
-            updates, out = self.folder / "updates.jsonl", self.folder / "authors.csv"
             posts = self.file(authors, total)
-            byline("replay", posts, "--model", self.model_path, "--updates", updates, "--out", out)
-            with updates.open("rb") as lines:
-                return checks.Digest.of_lines(lines)
+            with tempfile.TemporaryDirectory() as scratch:
+                updates, out = Path(scratch, "updates.jsonl"), Path(scratch, "authors.csv")
+                outputs = "--updates", updates, "--out", out
+                byline("replay", posts, "--model", self.model_path, *outputs)
+                with updates.open("rb") as lines:
+                    return checks.Digest.of_lines(lines)
 
         return self._kept(f"expected-{self.model.name}-{authors}-{total}", replay)
 

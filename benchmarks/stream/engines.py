@@ -13,8 +13,12 @@ from tests.support.application import BYLINE
 from tests.support.brokers import ROOT
 
 QUIX_PYTHON = ROOT / ".venv/quix/bin/python"
-# The serial collector spends the least CPU, and the young generation holds a commit's garbage.
-JAVA_OPTIONS = os.environ.get("BENCH_JAVA_OPTIONS", "-XX:+UseSerialGC -Xms2g -Xmx2g -Xmn256m")
+# What outlives one collection is a cache entry, so it is promoted at once and not copied again.
+JAVA_OPTIONS = os.environ.get(
+    "BENCH_JAVA_OPTIONS",
+    "-XX:+UseSerialGC -Xms3g -Xmx3g -Xmn256m -XX:MaxTenuringThreshold=0"
+    " -XX:+UseTransparentHugePages",
+)
 
 
 class Engine(NamedTuple):

@@ -56,6 +56,11 @@ async def keep(author, new, update):
         await labels.send(key=author, value=update)
 
 
+@app.task
+async def stop_monitoring():
+    app.sensors.remove(app.monitor)  # it keeps statistics of every event
+
+
 if keying == "keyed":
     app.agent(app.topic(topic))(label)
 else:

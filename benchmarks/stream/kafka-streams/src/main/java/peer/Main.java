@@ -60,6 +60,7 @@ public final class Main {
         settings.put("statestore.cache.max.bytes", 256L << 20); // every author fits
         settings.put("buffered.records.per.partition", 50_000); // so that none is paused
         settings.put("max.task.idle.ms", -1); // there is no join to keep in time order
+        settings.put("rocksdb.config.setter", Rocks.class);
         settings.put("enable.metrics.push", false);
         settings.put(consumerPrefix("enable.metrics.push"), false);
         settings.put(consumerPrefix("max.poll.records"), 5_000);
