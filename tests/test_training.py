@@ -204,15 +204,15 @@ def test_training_and_scoring_see_the_same_features():
         post["text"] += f" whiskers{number % 70} lalalalala{number % 3}"
     sample = gather([batch_of(posts)], pets(posts), bounded=True)
     corpus = Corpus.of(sample, current_alphabet(), Windows.style, Sieve(5, 3, 10**6))
-    weights = aligned(len(corpus.hashes))
-    weights[:] = np.random.default_rng(0).normal(size=weights.shape)
+    weights = np.random.default_rng(0).standard_normal((len(corpus.hashes), LANES + 3), np.float32)
     scorer = Scorer(
         corpus.alphabet, corpus.style, Vocabulary(corpus.hashes), corpus.parts @ weights
     )
     sums, counts = scorer.score(sample.texts)
     assert not corpus.is_ngram.all()
     assert counts.tolist() == corpus.counts.tolist()
-    assert sums == pytest.approx(sums_of(corpus.features, corpus.offsets, weights), abs=1e-4)
+    spans = corpus.offsets[:-1], corpus.offsets[1:]
+    assert sums == pytest.approx(sums_of(corpus.features, *spans, weights), abs=1e-4)
 
 
 def test_one_attribute_is_fitted_the_same_before_and_after_another():

@@ -8,6 +8,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedCo
 
 from byline.posts.batch import Batch
 from byline.posts.reader import Reader
+from byline.threads import ahead
 from byline_agents.terminal.reports import printable
 
 _SHOWN = 5
@@ -30,10 +31,13 @@ def bars() -> Progress:
     )
 
 
-def reading(progress: Progress, reader: Reader) -> Iterator[Batch]:
-    """The reader's batches under a bar, and then its counts."""
-    bar = progress.add_task("Reading", total=reader.size)
-    for posts in reader:
+def reading(progress: Progress, reader: Reader, early: bool = False) -> Iterator[Batch]:
+    """The reader's batches under a bar, and then its counts.
+
+    With `early`, another core reads a batch ahead, unless some of the input is a pipe.
+    """
+    bar = progress.add_task("Reading", total=(size := reader.size))
+    for posts in ahead(reader) if early and size is not None else reader:
         progress.update(bar, completed=reader.bytes_read, description=f"{reader.posts:,} posts")
         yield posts
     progress.remove_task(bar)
@@ -51,7 +55,7 @@ def reading(progress: Progress, reader: Reader) -> Iterator[Batch]:
 
 def reading_whole(progress: Progress, reader: Reader) -> Iterator[Batch]:
     """As `reading`, for work that must not go on from damaged input."""
-    yield from reading(progress, reader)
+    yield from reading(progress, reader, early=True)
     reader.check()
 
 

@@ -66,7 +66,8 @@ def _label(
     if archive and updates_file:
         updates_file.writelines(archive.held())
     with progress.bars() as bars:
-        for posts in progress.reading(bars, reader):
+        # A ledger notes each batch as it is read, and only that batch's commit may hold the note.
+        for posts in progress.reading(bars, reader, early=not archive):
             lines = encode_lines(replay.update(posts))
             if updates_file:
                 updates_file.write(lines)

@@ -11,6 +11,7 @@ from byline.arrays import Flags, Floats, Hashes, Ints, Rows, Singles, compiled, 
 from byline.errors import BylineError
 from byline.text.alphabet import Alphabet
 from byline.text.ngrams import Style, spell
+from byline.threads import side_by_side
 from byline.training.lexicon import Lexicon
 from byline.training.sample import Sample
 
@@ -116,15 +117,21 @@ def _features(lexicon: Lexicon, parts: csr_array, kept: Ints) -> tuple[Any, Ints
     # A word may have one piece twice.
     columns = np.repeat(parts.indices, parts.data.astype(np.int64)).astype(np.uint32)
     starts = offsets_of(parts.data.astype(np.int64))[parts.indptr]
-    features, lengths, counts = [], [], []
-    for first in range(0, len(lexicon.offsets) - 1, _CHUNK):
-        offsets = lexicon.offsets[first : first + _CHUNK + 1]
-        numbers = lexicon.numbers[offsets[0] : offsets[-1]] % len(is_kept)
-        found, between = gather(columns, starts, numbers)
-        features.append(found)
-        lengths.append(np.diff(between[offsets - offsets[0]]))
-        counts.append(np.diff(offsets_of(is_kept[numbers])[offsets - offsets[0]]))
-    return np.concatenate(features), offsets_of(np.concatenate(lengths)), np.concatenate(counts)
+    spans = np.column_stack([starts[:-1], np.diff(starts), is_kept]).astype(np.int32)
+    posts = len(lexicon.offsets) - 1
+    chunks = [slice(first, first + _CHUNK) for first in range(0, posts, _CHUNK)]
+    before, after, numbers = lexicon.offsets[:-1], lexicon.offsets[1:], lexicon.numbers
+    sizes = np.zeros((posts, 2), np.int64)
+    side_by_side(lambda at: _measure(numbers, before[at], after[at], spans, sizes[at]), chunks)
+    offsets = offsets_of(sizes[:, 0])
+    features = np.empty(offsets[-1], np.uint32)
+
+    def expand(at: slice) -> None:
+        own = numbers[before[at][0] : after[at][-1]]
+        _expand(own, spans, columns, features[offsets[at.start] :])
+
+    side_by_side(expand, chunks)
+    return features, offsets, sizes[:, 1].copy()
 
 
 def _by_author(numbers: Rows, offsets: Ints, size: int) -> csr_array:
@@ -134,6 +141,27 @@ def _by_author(numbers: Rows, offsets: Ints, size: int) -> csr_array:
     _tally(numbers, offsets, np.full(size, -1, np.int32), columns, counts, starts)
     arrays = counts[: starts[-1]], columns[: starts[-1]], starts
     return csr_array(arrays, shape=(len(offsets) - 1, size))
+
+
+@compiled
+def _measure(numbers: Rows, starts: Ints, ends: Ints, spans: Rows, sizes: Ints) -> None:
+    """Each post's parts and kept n-grams. `spans` has each n-gram's first part, and those two."""
+    for post in range(len(sizes)):
+        parts = kept = 0
+        for number in numbers[starts[post] : ends[post]]:
+            parts, kept = parts + spans[number, 1], kept + spans[number, 2]
+        sizes[post, 0], sizes[post, 1] = parts, kept
+
+
+@compiled
+def _expand(
+    numbers: Rows, spans: Rows, parts: NDArray[np.uint32], features: NDArray[np.uint32]
+) -> None:
+    end = np.uint64(0)  # unsigned, which spares a test for indexing from the end
+    for number in numbers:
+        for part in parts[spans[number, 0] :][: spans[number, 1]]:
+            features[end] = part
+            end += np.uint64(1)
 
 
 @compiled

@@ -1,7 +1,7 @@
-"""Sixteen logistic regressions at once, by stochastic gradient descent.
+"""Eight logistic regressions at once, by stochastic gradient descent.
 
-The time goes on fetching features' weights from memory, and sixteen fill one fetch. So the fits
-for every fold and learning rate, each in its own *lane*, cost little more than one.
+The time goes on fetching features from memory, and eight weights with their learning rates fill
+one fetch. So eight fits, each in its own *lane*, cost little more than one.
 """
 
 import math
@@ -10,14 +10,16 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from byline.arrays import Ints, Rows, Singles, compiled
 
-LANES = 16
+LANES = 8
 WEIGHTS, STEPS = range(2)
 _LINE = 64  # bytes
 _BIAS_RATE = 0.002
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
 class Examples(NamedTuple):
@@ -40,7 +42,7 @@ class Lanes(NamedTuple):
 
 
 def aligned(*shape: int) -> Singles:
-    """Zeros, with each row of lanes on a cache line of its own."""
+    """Zeros, with no row of lanes across two cache lines."""
     size = math.prod(shape) * LANES
     memory = np.zeros(size + _LINE, np.float32)
     start = -memory.ctypes.data % _LINE // memory.itemsize
@@ -49,56 +51,86 @@ def aligned(*shape: int) -> Singles:
 
 def descend(features: Any, examples: Examples, lanes: Lanes) -> None:
     """Take a step for each example, in order."""
-    ones, errors = aligned(2)
-    ones += 1
-    _descend(features, examples, lanes, ones, errors)
+    _descend(features, examples, lanes, aligned())
 
 
-def sums_of(features: Any, offsets: Ints, weights: Singles) -> Singles:
-    """For the features between each two offsets, the sum of their weights in each lane."""
-    sums = aligned(len(offsets) - 1)
-    _sum_each(features, offsets, weights, aligned() + 1, sums)
+def sums_of(features: Any, starts: Ints, ends: Ints, weights: Singles) -> Singles:
+    """For each span of the features, the sums of their weights, in any number of columns."""
+    sums, table = np.empty((len(starts), weights.shape[1]), np.float32), aligned(len(weights))
+    some = aligned(len(starts))
+    for first in range(0, weights.shape[1], LANES):
+        width = min(LANES, weights.shape[1] - first)
+        table[:, :width] = weights[:, first : first + width]
+        _sum_each(features, starts, ends, table, some)
+        sums[:, first : first + width] = some[:, :width]
     return sums
 
 
+# numba has no vectors, and keeps a row's running sum in memory, which takes twice as long.
 @intrinsic  # type: ignore[untyped-decorator]
-def _add_product(context: Any, total: Any, left: Any, right: Any) -> Any:
-    """`total += left * right` on rows of lanes, as vectors: a plain loop takes twice as long."""
+def _sum_rows(context: Any, features: Any, total: Any, rows: Any) -> Any:
+    """`total[:] = rows[features].sum(axis=0)`"""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.FloatType(), LANES).as_pointer()
-        rows = zip(map(context.make_array, signature.args), arguments, strict=True)
-        places = [builder.bitcast(row(context, builder, each).data, vector) for row, each in rows]
-        total, left, right = (builder.load(place, align=4) for place in places)
-        builder.store(builder.fadd(total, builder.fmul(left, right)), places[0], align=4)
+        features, total, rows = _arrays(context, builder, signature, arguments)
+        running = cgutils.alloca_once_value(builder, _VECTOR(None))
+        with cgutils.for_range(builder, features.nitems) as loop:
+            row = builder.load(_row(builder, rows, features, loop.index), align=4)
+            builder.store(builder.fadd(builder.load(running), row), running)
+        builder.store(builder.load(running), _vector(builder, total.data), align=4)
 
-    return numba.void(total, left, right), generate
+    return numba.void(features, total, rows), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _step_rows(context: Any, features: Any, errors: Any, weights: Any, steps: Any) -> Any:
+    """`weights[feature] += errors * steps[feature]`, for each feature in turn."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        features, errors, *tables = _arrays(context, builder, signature, arguments)
+        errors = builder.load(_vector(builder, errors.data), align=4)
+        with cgutils.for_range(builder, features.nitems) as loop:
+            places = [_row(builder, table, features, loop.index) for table in tables]
+            weights, steps = (builder.load(place, align=4) for place in places)
+            builder.store(builder.fadd(weights, builder.fmul(errors, steps)), places[0], align=4)
+
+    return numba.void(features, errors, weights, steps), generate
+
+
+def _arrays(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    kinds = zip(map(context.make_array, signature.args), arguments, strict=True)
+    return [kind(context, builder, each) for kind, each in kinds]
+
+
+def _row(builder: Any, table: Any, features: Any, place: Any) -> Any:
+    """The address of `table[features[place]]`."""
+    stride = builder.extract_value(table.strides, 0)
+    feature = builder.zext(builder.load(builder.gep(features.data, [place])), stride.type)
+    start = builder.bitcast(table.data, cgutils.voidptr_t)
+    return _vector(builder, builder.gep(start, [builder.mul(feature, stride)]))
+
+
+def _vector(builder: Any, address: Any) -> Any:
+    return builder.bitcast(address, _VECTOR.as_pointer())
 
 
 @compiled
-def _descend(
-    features: Rows, examples: Examples, lanes: Lanes, ones: Singles, errors: Singles
-) -> None:
+def _descend(features: Rows, examples: Examples, lanes: Lanes, errors: Singles) -> None:
     table, bias, targets, taught = lanes
+    weights, steps = table[:, WEIGHTS], table[:, STEPS]
     for example in range(len(examples.authors)):
         own = features[examples.starts[example] : examples.ends[example]]
         author, scale = examples.authors[example], examples.scales[example]
-        errors[:] = 0
-        for feature in own:
-            _add_product(errors, table[feature, WEIGHTS], ones)
+        _sum_rows(own, errors, weights)
         for lane in range(LANES):
             error = targets[author, lane] - 1 / (1 + math.exp(-scale * errors[lane] - bias[lane]))
             error *= taught[author, lane] * examples.importance[example]
             bias[lane] += _BIAS_RATE * error
             errors[lane] = error * scale if abs(error) > 1e-12 else 0  # tiny floats are slow
-        for feature in own:
-            _add_product(table[feature, WEIGHTS], errors, table[feature, STEPS])
+        _step_rows(own, errors, weights, steps)
 
 
 @compiled
-def _sum_each(
-    features: Rows, offsets: Ints, weights: Singles, ones: Singles, sums: Singles
-) -> None:
-    for row in range(len(sums)):
-        for feature in features[offsets[row] : offsets[row + 1]]:
-            _add_product(sums[row], weights[feature], ones)
+def _sum_each(features: Rows, starts: Ints, ends: Ints, weights: Singles, sums: Singles) -> None:
+    for span in range(len(sums)):
+        _sum_rows(features[starts[span] : ends[span]], sums[span], weights)

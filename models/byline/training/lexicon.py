@@ -13,6 +13,7 @@ from byline.text.alphabet import Alphabet
 from byline.text.ngrams import Scratch, Style, all_ngrams, ngrams_of
 from byline.text.pieces import MOST_PIECES, pieces_of
 from byline.text.vocabulary import UNKNOWN, Vocabulary
+from byline.threads import ahead
 
 _CHUNK = 1_000_000  # bytes of text at a time
 
@@ -30,8 +31,8 @@ class Lexicon:
         known, count = Vocabulary(np.empty(0, np.uint64)), 0
         new, firsts, numbers, lengths, before = [known.ngrams], [], [], [], 0
         cuts = np.searchsorted(texts.offsets[:-1], np.arange(_CHUNK, len(texts.data), _CHUNK))
-        for start, end in pairwise([0, *cuts.tolist(), len(texts)]):
-            ngrams, offsets = all_ngrams(texts[np.arange(start, end)], alphabet, style)
+        chunks = (texts[np.arange(*ends)] for ends in pairwise([0, *cuts.tolist(), len(texts)]))
+        for ngrams, offsets in ahead(all_ngrams(chunk, alphabet, style) for chunk in chunks):
             if 2 * (count + len(ngrams)) > len(known.slots):
                 known = Vocabulary(np.concatenate(new), room=len(ngrams))
             found, places = np.empty(len(ngrams), np.int32), np.empty(len(ngrams), np.int64)

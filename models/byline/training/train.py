@@ -1,7 +1,6 @@
 """Training from end to end: posts and known labels in, a model out."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -19,6 +18,7 @@ from byline.strings import Strings
 from byline.text.alphabet import current_alphabet
 from byline.text.scorer import Scorer
 from byline.text.vocabulary import Vocabulary
+from byline.threads import side_by_side
 from byline.training import limits
 from byline.training.corpus import Corpus, Sieve
 from byline.training.few.learner import FewLabels
@@ -127,13 +127,13 @@ def _assess(task: Task, corpus: Corpus, learnt: Learnt, plan: Plan) -> Fit:
     trial = trial.take(np.flatnonzero(judged[sample.authors]))
     searches: dict[Codec, list[Attempt]] = {}
     if task.weak is Weak.NONE:
-        with ThreadPoolExecutor(len(limits.ROOMY)) as threads:
-            searched = threads.map(partial(limits.search, task, trial), limits.ROOMY)
-            searches = dict(zip(limits.ROOMY, searched, strict=True))
+        searched = side_by_side(partial(limits.search, task, trial), limits.ROOMY)
+        searches = dict(zip(limits.ROOMY, searched, strict=True))
     chosen = limits.settle(task.attribute, searches, plan)
     limit = (chosen[plan.codec],) if plan.codec in chosen else ()
     layout = Layout((task.attribute,), plan.codec, limit)
-    forecasts = ((length, trial.after(layout, length)) for length in _LENGTHS if judged.any())
+    lengths = _LENGTHS if judged.any() else ()
+    forecasts = zip(lengths, side_by_side(partial(trial.after, layout), lengths), strict=True)
     least = plan.policy.min_probability
     return Fit(
         attribute=task.attribute,

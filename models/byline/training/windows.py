@@ -5,10 +5,7 @@ low to high. A feature learns faster the more the authors of the two sides diffe
 after Wang and Manning (2012), "Baselines and Bigrams".
 """
 
-import math
-import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import product
 
@@ -16,8 +13,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
-from byline.arrays import Floats, Singles, offsets_of
+from byline.arrays import Flags, Floats, Ints, Singles, offsets_of
 from byline.text.ngrams import Style
+from byline.threads import side_by_side
 from byline.training.calibration import calibrate
 from byline.training.corpus import SORTS, Corpus
 from byline.training.lanes import LANES, STEPS, WEIGHTS, Examples, Lanes, aligned, descend, sums_of
@@ -33,7 +31,6 @@ _LEAST_RATIO = 0.25  # so that a word which everyone uses can still get a weight
 _PIECE = 0.6  # a piece's scale, against an n-gram's
 _FITS = FOLDS + 1  # the last holds out nobody
 _TERMS = len(SORTS) + 1
-_THREADS = min(os.cpu_count() or 1, 4)  # each needs its own table
 
 
 class Windows:
@@ -56,28 +53,23 @@ class Windows:
         rates = RATES if scores <= _MANY_SCORES else _ONE_RATE
         weights = np.empty((len(rates), len(corpus.hashes), scores), np.float32)
         held_out = np.empty((len(rates), _TERMS, len(corpus.counts), scores), np.float32)
-        posts, folds = np.arange(len(corpus.counts)), task.folds[corpus.sample.authors]
-        width = LANES // (_FITS * len(rates))
+        folds = task.folds[corpus.sample.authors] % _FITS  # the unlabelled get the last
+        fits = np.array(list(product(range(_FITS), range(scores), range(len(rates)))))
 
         def fit_from(first: int) -> None:
-            sides = _sides(task)[:, (block := slice(first, first + width))]
-            share, shape = sides.shape[1] / scores, (_FITS, sides.shape[1], len(rates))
+            fold, score, rate = fits[first : first + LANES].T
+            share, chosen = len(fold) / len(fits), np.take(rates, rate)
+            fitted = self._fit(task, fold, score, chosen, lambda done: advance(done * share))
+            last = fold == FOLDS
+            weights[rate[last], :, score[last]] = fitted[:, last].T
+            for each in np.unique(fold):
+                own, posts = fold == each, np.flatnonzero(folds == each)
+                if len(posts):
+                    sums = self._sums(posts, fitted[:, own])
+                    held_out[rate[own], :, posts[:, None], score[own]] = sums
 
-            def unpacked(lanes: Singles) -> Singles:
-                return lanes[:, : math.prod(shape)].reshape(-1, *shape)
-
-            fitted = self._fit(task, sides, rates, lambda done: advance(done * share))
-            weights[..., block] = np.moveaxis(unpacked(fitted)[:, FOLDS], -1, 0)
-            for place, term in enumerate(self._terms(fitted)):
-                sums = unpacked(sums_of(corpus.features, corpus.offsets, term))
-                held_out[:, place, :, block] = np.moveaxis(sums[posts, folds], -1, 0)
-
-        threads = ThreadPoolExecutor(_THREADS)
-        try:
-            list(threads.map(fit_from, range(0, scores, width)))
-            tried = list(threads.map(partial(calibrate, task, corpus), held_out))
-        finally:
-            threads.shutdown(cancel_futures=True)
+        side_by_side(fit_from, range(0, len(fits), LANES))
+        tried = side_by_side(partial(calibrate, task, corpus), held_out)
         calibration = tried[best := int(np.argmin([each.loss for each in tried]))]
         folded = (corpus.parts @ term for term in self._terms(weights[best]))
         return Learnt(
@@ -97,31 +89,34 @@ class Windows:
             yield weights * (self._corpus.sorts == sort)[:, None]
         yield weights * np.abs(weights)
 
+    def _sums(self, posts: Ints, weights: Singles) -> Singles:
+        """By post, column of `weights` and term."""
+        corpus, terms = self._corpus, np.hstack(list(self._terms(weights)))
+        sums = sums_of(corpus.features, corpus.offsets[posts], corpus.offsets[posts + 1], terms)
+        return sums.reshape(len(posts), _TERMS, -1).swapaxes(1, 2)
+
     def _fit(
-        self, task: Task, sides: Floats, rates: tuple[float, ...], advance: Advance
+        self, task: Task, folds: Ints, scores: Ints, rates: Floats, advance: Advance
     ) -> Singles:
-        """Weights, with a lane for each fold, column of `sides` and rate, in that order."""
+        """Weights, with a column for each lane: a fold to hold out, a score, and a rate."""
         authors, features = self._corpus.by_author.shape
         passes = int(np.clip(_WORK / len(self._corpus.features) / task.attribute.scores, *_PASSES))
         lanes = Lanes(aligned(features, 2), aligned(), aligned(authors), aligned(authors))
-        fits = list(product(range(_FITS), range(sides.shape[1])))
-        taught = np.column_stack([task.labelled & (task.folds != fold) for fold, _ in fits])
-        targets = sides[:, [score for _, score in fits]]
+        taught = task.labelled[:, None] & (task.folds[:, None] != folds)
+        targets, used = _sides(task)[:, scores], slice(len(folds))
         steps = self._steps(taught * targets, taught * (1 - targets))
-        for lane, (fit, rate) in enumerate(product(range(len(fits)), rates)):
-            lanes.table[:, STEPS, lane] = steps[:, fit] * (rate / passes)
-            lanes.targets[:, lane], lanes.taught[:, lane] = targets[:, fit], taught[:, fit]
-            known = targets[taught[:, fit], fit]
-            lanes.bias[lane] = logit((known.sum() + 1) / (len(known) + 2))
+        lanes.table[:, STEPS, used] = steps * (rates / passes).astype(np.float32)
+        lanes.targets[:, used], lanes.taught[:, used] = targets, taught
+        lanes.bias[used] = logit(((taught * targets).sum(axis=0) + 1) / (taught.sum(axis=0) + 2))
 
         random, stages, total = np.random.default_rng(0), _STAGES * passes, aligned(features)
         for stage in range(stages):
-            descend(self._corpus.features, self._examples(task, random), lanes)
+            descend(self._corpus.features, self._examples(task, random, taught.any(axis=1)), lanes)
             if stage >= passes:
                 total += lanes.table[:, WEIGHTS]
             advance(1 / stages)
         total *= self._trust / (stages - passes)
-        return total
+        return total[:, used]
 
     def _steps(self, one_side: Floats, other_side: Floats) -> Singles:
         """Each feature's share of the learning rate, given how far each author is on each side."""
@@ -134,7 +129,7 @@ class Windows:
         normal: Singles = steps / np.einsum("f,fl->l", self._shares, steps)
         return normal
 
-    def _examples(self, task: Task, random: np.random.Generator) -> Examples:
+    def _examples(self, task: Task, random: np.random.Generator, wanted: Flags) -> Examples:
         """A stage's windows, at random. An author's share grows as the root of their posts."""
         posts = np.diff(self._starts) * task.labelled
         counts = [-(-int(posts.sum()) // (length * _STAGES)) for length in WINDOWS]
@@ -145,7 +140,9 @@ class Windows:
         ngrams = self._before[first + taken] - self._before[first]
         scales = 1 / np.sqrt(ngrams + 1, dtype=np.float32)
         starts, ends = self._corpus.offsets[first], self._corpus.offsets[first + taken]
-        return Examples(starts, ends, authors, scales, (lengths**0.75).astype(np.float32))
+        columns = starts, ends, authors, scales, (lengths**0.75).astype(np.float32)
+        # The unwanted are drawn all the same, so that every lane meets the same windows.
+        return Examples._make(column[wanted[authors]] for column in columns)
 
 
 def _sides(task: Task) -> Floats:
