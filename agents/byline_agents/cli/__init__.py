@@ -1,9 +1,11 @@
 """The `byline` command. Each subcommand imports what it needs when it runs, to start quickly."""
 
+import atexit
+import gc
 import io
+import os
 import signal
 import sys
-from importlib import metadata
 from typing import Annotated
 
 import typer
@@ -11,7 +13,13 @@ import typer
 from byline.errors import BylineError, explained
 from byline_agents.cli import archives, coref, models, operations, shelf, streams, trainer, worker
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# Help is plain text: loading rich to draw it would double the wait.
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 
 for command in (
     streams.demo,
@@ -32,10 +40,14 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(shelf.models, name="models")
+for each in (*app.registered_commands, *shelf.models.registered_commands):
+    each.short_help = each.callback.__doc__  # or the list of commands would cut it short
 
 
 def _show_version(wanted: bool) -> None:
     if wanted:
+        from importlib import metadata
+
         print(f"byline {metadata.version('byline')}")
         raise typer.Exit
 
@@ -50,6 +62,10 @@ def byline(
 
 
 def main() -> None:
+    # Imports make many objects and little garbage, so looking for it, then or at exit, is waste.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin
     # Unwind on these as on Ctrl-C, so that drafts and temporary folders are removed.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, frame: sys.exit(128 + number))
