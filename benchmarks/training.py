@@ -25,7 +25,6 @@ def main():
             for command in (
                 ("train", posts, "--labels", known, *wanted, "--out", model),
                 ("evaluate", posts, *judged, "--report", scratch / "report.html"),
-                ("replay", posts, "--model", model),
             ):
                 seconds, memory = time_command(*command)
                 print(f"{copies:2} × {command[0]:9} {seconds:6.1f} s {memory / 1e9:5.2f} GB")

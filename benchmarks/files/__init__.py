@@ -1,0 +1,1 @@
+"""byline on files, beside fastText and scikit-learn."""
