@@ -3,14 +3,18 @@
 python -m benchmarks.stream.faust_peer BROKER APP TOPIC MODEL FOLDER keyed|unkeyed plain|v1.1
 """
 
+import asyncio
 import gc
 import sys
 
 import faust
+import uvloop
 
 from benchmarks.stream.step import Step
 
 broker, name, topic, model, folder, keying, form = sys.argv[1:]
+asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
+asyncio.set_event_loop(asyncio.new_event_loop())
 step = Step(model, form)
 app = faust.App(
     name,
