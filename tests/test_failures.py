@@ -90,7 +90,7 @@ def test_lost_state_is_never_passed_over(app, model_path, stream_file):
 def test_evidence_that_is_deleted_unread_stops_the_worker(
     app, model_path, stream_file, offsets_expire_too
 ):
-    app.publish(stream_file)
+    app.publish(stream_file, "--partitions", 3)  # so that evidence goes by its topic
     work_off(app, model_path)
     evidence = app.cluster.evidence
     first = next(record for record in app.records(evidence) if record.partition() == 0)

@@ -1,5 +1,6 @@
 """A partition's commit and recovery on Apache Kafka, with no worker around it."""
 
+import asyncio
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -12,7 +13,6 @@ from byline.errors import BylineError
 from byline.replay import InMemory, Replay
 from byline.tally import Tally
 from byline_agents.kafka.topics import ensure_topics
-from byline_agents.runtime import Batch
 from byline_agents.worker import wire
 from byline_agents.worker.journal import Journal
 from byline_agents.worker.partition import Partition
@@ -61,7 +61,7 @@ def tally(model, stream):
         start = len(log) - again
         for content in contents:
             log.append(SimpleNamespace(offset=len(log), value=pack(content)))
-        partition.commit(partition.tally(Batch("evidence", 0, log[start:], 1, lambda: None)))
+        partition.commit(partition.tally(log[start:]))
 
     return tally
 
@@ -126,6 +126,24 @@ def test_an_old_owner_cannot_write_and_its_stale_folder_catches_up(app, take_ove
         tally(old, (300, 700))
     tally(partition := take_over("a"), (300, 900))
     assert (app.updates(), held(partition)) == expect((0, 900))
+
+
+def test_own_posts_skip_the_topic_but_never_overtake_what_is_on_it(
+    app, take_over, model, stream, expect
+):
+    def parcel(*span):
+        evidence = model.weigh(batch_of(stream[slice(*span)]))
+        return wire.Parcel("posts/0", np.arange(*span), evidence)
+
+    async def run(partition):
+        assert await partition.take_own({0: [parcel(200, 600)]}) == {}
+        strayed, later = {0: [parcel(600, 700)], 1: []}, {0: [parcel(700, 800)]}
+        assert await partition.take_own(strayed) is strayed
+        assert await partition.take_own(later) is later
+
+    app.write(app.cluster.evidence, (None, next(wire.pack(parcel(0, 300)))))
+    asyncio.run(run(take_over("a")))
+    assert (app.updates(), app.states()) == expect((0, 600))
 
 
 def test_the_journal_has_only_what_was_committed(app, take_over, tally):

@@ -8,8 +8,11 @@ from unittest.mock import AsyncMock, Mock
 import aiokafka
 import faust
 import pytest
+from aiokafka.consumer import fetcher
 from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.consumer.group_coordinator import GroupCoordinator
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
+from aiokafka.record.legacy_records import LegacyRecordBatchBuilder
 from faust.tables.recovery import Recovery
 
 from byline_agents.runtime.app import BatchApp
@@ -51,6 +54,20 @@ def test_aiokafka_keeps_its_settings_where_they_are_changed():
     assert wanted <= asyncio.run(attributes())
     assert inspect.iscoroutinefunction(GroupCoordinator._do_heartbeat)
     assert "self._consumer_record(tp, record)" in inspect.getsource(PartitionRecords)
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_fetch_is_handed_over_as_whole_batches_from_the_wanted_offset(is_old):
+    if is_old:
+        builder, more = LegacyRecordBatchBuilder(1, 0, 1000), {}
+    else:
+        builder, more = DefaultRecordBatchBuilder(2, 1, 0, -1, -1, -1, 1000), {"headers": []}
+    for offset in range(4):
+        builder.append(offset, timestamp=0, key=None, value=b"%d" % offset, **more)
+    batches = fetcher.MemoryRecords(bytes(builder.build()))
+    fetched = PartitionRecords(None, batches, [], 2, None, None, True, 1)
+    assert [record.value for run in fetched for record in run.records_from(2)] == [b"2", b"3"]
+    assert fetched.next_fetch_offset == 4
 
 
 def test_faust_signals_the_end_of_a_rebalance_before_it_resumes_the_flow():

@@ -63,7 +63,8 @@ def test_a_page_is_split_only_where_marks_will_not_pass_over_the_rest(rich):
     offsets = np.repeat([4, 5, 6, 7], [150, 190, 190, 970])
     parcel = wire.Parcel("topic/0", offsets, model_file.load(rich.model).weigh(batch_of(posts)))
     marks, counted = {}, 0
-    for record in [*wire.pack(parcel)] * 2:
+    sheaves = wire.sheaves_of(parcel, np.arange(len(posts)))
+    for record in [record for sheaf in sheaves for record in wire.pack(sheaf)] * 2:
         part = wire.unpack(record, parcel.evidence.scores.sums.shape[1])
         counted += np.sum(part.offsets > marks.get(part.source, -1))
         marks[part.source] = max(marks.get(part.source, -1), part.offsets[-1])

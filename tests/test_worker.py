@@ -54,7 +54,7 @@ def test_topics_are_keyed_as_java_would_and_hold_no_text(app, model_path, stream
 def test_state_comes_back_from_the_folder_or_the_changelog(app, model_path, stream, tmp_path):
     parts = [write_posts(tmp_path / f"{n}.jsonl", stream[n * 1500 :][:1500]) for n in range(4)]
     for part, state in zip(parts, ["a", "a", "b", "a"], strict=True):
-        app.publish(part)
+        app.publish(part, "--partitions", 3)
         work_off(app, model_path, *EVERY, state=state)
         trim_evidence(app.cluster, app.committed(app.ends(app.cluster.evidence)))
     assert app.records(app.cluster.evidence) == []
@@ -71,10 +71,9 @@ def test_sigterm_in_a_backlog_finishes_the_batch_and_leaves_the_group(app, model
     marks = {
         r.key(): int(r.value()) for r in app.records(app.cluster.changelog) if b"mark" in r.key()
     }
-    source = describe(app.cluster, app.cluster.evidence).source(0)
-    assert app.committed([(app.cluster.evidence, 0)]) == {
-        (app.cluster.evidence, 0): marks[b"\xffmark " + source.encode()] + 1
-    }
+    mark = marks[b"\xffmark " + describe(app.cluster, app.topic).source(0).encode()]
+    assert app.committed([(app.topic, 0)]) == {(app.topic, 0): mark + 1}
+    assert app.records(app.cluster.evidence) == []
     work_off(app, model_path)
     assert app.updates() == replayed(model_path, posts)
 

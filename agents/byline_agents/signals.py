@@ -17,4 +17,5 @@ def run_until_signal(job: Callable[[asyncio.Event], Awaitable[None]]) -> None:
 
     # Imports leave a great many objects, which the collector would walk again and again.
     gc.freeze()
+    gc.set_threshold(50_000)  # a batch makes many short-lived objects, and no cycles
     asyncio.run(main())

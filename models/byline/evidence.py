@@ -1,5 +1,6 @@
 """Evidence: what is left of posts once they are weighed. It holds numbers, never their text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -21,8 +22,10 @@ class Evidence:
     scores: Scores
 
     @classmethod
-    def join(cls, parts: list[Self]) -> Self:
+    def join(cls, parts: Sequence[Self]) -> Self:
         """Put evidence from one model end to end."""
+        if len(parts) == 1:
+            return parts[0]
         return replace(
             parts[0],
             authors=Strings.join([part.authors for part in parts]),

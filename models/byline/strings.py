@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
+import msgspec
 import numpy as np
 
 from byline.arrays import Bytes, Hashes, Ints, compiled, gather, offsets_of
 from byline.hashing import START, absorb, empty_slots, mix
+
+# By way of MessagePack, a whole column goes to or from Python objects in one call.
+packed = msgspec.msgpack.Encoder(enc_hook=str).encode
+_unpack = msgspec.msgpack.Decoder().decode
+_SHORT_ARRAY, _SHORT_STRING, _STRING, _BYTES, _ARRAY = 0x90, 0xA0, 0xD9, 0xC6, 0xDD  # its marks
 
 
 @dataclass(frozen=True)
@@ -25,9 +30,16 @@ class Strings:
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> Self:
-        encoded = list(map(str.encode, strings))
-        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-        return cls(np.frombuffer(bytearray().join(encoded), np.uint8), offsets_of(lengths))
+        listed = list(strings)
+        return cls.of_packed(packed(listed), len(listed))
+
+    @classmethod
+    def of_packed(cls, lists: bytes, count: int) -> Self:
+        """From what `packed` gave for some lists, end to end, with so many strings in all."""
+        data, offsets = np.empty(len(lists), np.uint8), np.zeros(count + 1, np.int64)
+        if not _unframe(np.frombuffer(lists, np.uint8), data, offsets):
+            raise TypeError("these are not all strings")
+        return cls(data[: offsets[-1]], offsets)
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
@@ -45,11 +57,15 @@ class Strings:
         return self.offsets[1:] - self.offsets[:-1]
 
     def encoded(self) -> list[bytes]:
-        data = self.data.tobytes()
-        return [data[start:end] for start, end in pairwise(self.offsets.tolist())]
+        return self._listed(_BYTES)
 
     def decoded(self) -> list[str]:
-        return list(map(bytes.decode, self.encoded()))
+        return self._listed(_STRING + 2)
+
+    def _listed(self, kind: int) -> list[Any]:
+        room = np.empty(len(self.data) + 5 * (len(self) + 1), np.uint8)
+        listed: list[Any] = _unpack(room[: _frame(self.data, self.offsets, kind, room)].data)
+        return listed
 
     def hashes(self) -> Hashes:
         hashes = np.empty(len(self), np.uint64)
@@ -62,6 +78,53 @@ class Strings:
         firsts, which = np.empty((2, len(self)), np.int64)
         count = _number(self.data, self.offsets, self.hashes(), slots, firsts, which)
         return self[firsts[:count]], which
+
+
+@compiled
+def _unframe(lists: Bytes, data: Bytes, offsets: Ints) -> bool:
+    """Copy out the strings, each of which follows its length."""
+    at = row = 0
+    while row < len(offsets) - 1:
+        mark, length, at = np.int64(lists[at]), 0, at + 1
+        if mark & 0xF0 == _SHORT_ARRAY or _ARRAY - 1 <= mark <= _ARRAY:
+            at += 0 if mark < _ARRAY - 1 else 2 if mark < _ARRAY else 4
+            continue
+        if _STRING <= mark <= _STRING + 2:
+            for _ in range(1 << mark - _STRING):
+                length, at = length << 8 | lists[at], at + 1
+        elif mark & 0xE0 == _SHORT_STRING:
+            length = mark - _SHORT_STRING
+        else:
+            return False
+        _copy(lists[at : at + length], data[offsets[row] :])
+        offsets[row + 1] = offsets[row] + length
+        at, row = at + length, row + 1
+    return True
+
+
+@compiled
+def _frame(data: Bytes, offsets: Ints, kind: int, into: Bytes) -> int:
+    _put_length(_ARRAY, len(offsets) - 1, into)
+    at = 5
+    for row in range(len(offsets) - 1):
+        string = data[offsets[row] : offsets[row + 1]]
+        _put_length(kind, len(string), into[at:])
+        _copy(string, into[at + 5 :])
+        at += 5 + len(string)
+    return at
+
+
+@compiled
+def _put_length(kind: int, length: int, into: Bytes) -> None:
+    into[0] = kind
+    for place in range(4):
+        into[4 - place] = length >> 8 * place & 0xFF
+
+
+@compiled
+def _copy(source: Bytes, into: Bytes) -> None:
+    for at in range(len(source)):
+        into[at] = source[at]
 
 
 @compiled

@@ -80,7 +80,7 @@ def set_traps(orders):
 
     Replica.apply, Authors.fence = apply, fence
     after(Sender, "send", sent)
-    after(Outbox, "deliver", lambda *_: reach("all evidence sent"))
+    after(Outbox, "_send_evidence", lambda *_: reach("all evidence sent"))
     after(partition, "produce", produced)
     after(partition.Partition, "commit", lambda _, draft: draft.changes and reach("table written"))
     after(FetchingThread, "commit_in", lambda *_: reach("offsets committed"))

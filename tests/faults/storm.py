@@ -106,6 +106,8 @@ class Storm:
             self._have(choose([1, 2, 3]))
         if self.random.random() < 0.15:
             self.forget()
+        if self.random.random() < 0.3 and self.keyed:
+            self.feed.stray()
         self.random.choices(list(faults), faults.values())[0]()
 
     def check(self):
@@ -161,6 +163,8 @@ class Storm:
         orders.with_suffix(".draft").rename(orders)
         if step in doomed.STARTING:
             self._start(name)
+        if "evidence" in step and self.keyed:
+            wait_until(lambda: self.feed.stray() or not orders.exists(), interval=0.5)
         wait_until(lambda: not orders.exists())
         return name
 
@@ -180,13 +184,17 @@ class Storm:
     def _settle(self):
         """Wait until the workers own every partition, and have tallied some more in each."""
         wait_until(lambda: not self._restart_stopped() and self._count("owner") == 4, interval=0.2)
-        ends = self.app.ends(self.app.cluster.evidence)
+        self._await_ends(self.app.topic, beyond=1)
+        self._await_ends(self.app.cluster.evidence, beyond=0)
 
-        def has_moved_on():
+    def _await_ends(self, topic, beyond):
+        ends = self.app.ends(topic)
+
+        def is_there():
             done = self.app.committed(ends)
-            return not self._restart_stopped() and all(done[each] > ends[each] for each in ends)
+            return all(done[each] >= end + beyond for each, end in ends.items())
 
-        wait_until(has_moved_on, interval=0.2)
+        wait_until(lambda: not self._restart_stopped() and is_there(), interval=0.2)
 
     def _count(self, role):
         roles = [worker.roles() for worker in self.workers.values()]

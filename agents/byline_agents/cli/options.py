@@ -99,7 +99,7 @@ ReplayState = Annotated[
     option("state-dir", "The folder that keeps a replay's states.", "BYLINE_REPLAY_STATE_DIR"),
 ]
 WorkerState = Annotated[Path, option("state-dir", "Where a worker keeps its copy of the states.")]
-Token = Annotated[str | None, option("token", "The secret that lookups over HTTP need.")]
+Token = Annotated[str | None, option("token", "The secret that lookups and the live page need.")]
 Broker = Annotated[
     str | None, option("broker", "HOST:PORT, or several with commas between.", show_default=BROKER)
 ]

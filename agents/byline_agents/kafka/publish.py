@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from operator import attrgetter
 
 from byline.errors import BylineError
 from byline.posts import plain
@@ -13,6 +14,7 @@ from byline_agents.kafka.sending import Sender
 # A post with no id carries its line number, so that the worker rounds as a replay does.
 POSITION_HEADER = "byline.position"
 _GRACE = 5.0  # seconds for queued posts to go out after Ctrl-C or an error
+_author = attrgetter("author")
 
 
 def publish(
@@ -22,7 +24,9 @@ def publish(
     sender, pace = Sender(cluster, linger_ms=20), Pace(speed) if speed else None
     try:
         for posts in batches:
-            records = [(post.author, plain.encode(post)) for post in posts.records]
+            records = zip(
+                map(_author, posts.records), map(plain.encode, posts.records), strict=True
+            )
             if not pace and posts.has_id.all():
                 sender.send(topic, records)
             else:

@@ -1,7 +1,10 @@
 """Producing records, and knowing that they arrived."""
 
+from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import repeat
+from operator import itemgetter, length_hint
 from typing import Any
 
 from confluent_kafka import KafkaError, Message, Producer
@@ -10,18 +13,23 @@ from byline.errors import BylineError
 from byline_agents.kafka.cluster import Cluster
 
 Records = Iterable[tuple[str | bytes | None, bytes | None]]  # keys and values
+_BY_KEY = -1
 
 
-def produce(producer: Producer, topic: str, records: Records, **options: Any) -> None:
-    """Queue records, waiting for room if the broker is behind."""
+def produce(
+    producer: Producer, topic: str, records: Records, partition: int = _BY_KEY, **options: Any
+) -> None:
+    """Queue records, waiting for room if the broker is behind. No Python runs for each."""
     queue: Callable[..., None] = partial(producer.produce, topic, **options)
-    for key, value in records:
-        while True:
-            try:
-                queue(value, key)
-                break
-            except BufferError:
-                producer.poll(0.05)
+    left = list(records)
+    while left:
+        values, keys = map(itemgetter(1), unread := iter(left)), map(itemgetter(0), left)
+        try:
+            deque(map(queue, values, keys, repeat(partition)), maxlen=0)
+            return
+        except BufferError:
+            del left[: -1 - length_hint(unread)]
+            producer.poll(0.05)
 
 
 class Sender:
@@ -33,6 +41,7 @@ class Sender:
             "linger.ms": linger_ms,
             "queue.buffering.max.kbytes": 64 << 10,
             "on_delivery": self._delivered,
+            "delivery.report.only.error": True,
         }
         self._producer = cluster.producer(settings)
 

@@ -16,6 +16,10 @@ class Values:
         self.fields, self.registry = fields, registry
         self._decoder = Decoder(fields)
 
+    @property
+    def may_wait(self) -> bool:
+        return self.registry is not None
+
     def decode(self, values: Sequence[bytes], offsets: Ints) -> Decoded:
         """With a registry, this may wait for it, and raises if it does not answer."""
         if not values or min(values) >= b"\x01":

@@ -1,6 +1,6 @@
 """What an agent gets as one event."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -21,6 +21,6 @@ class Batch:
 
     topic: str
     partition: int
-    records: Sequence[Record] = field(repr=False)  # logs must not show posts
+    records: Iterable[Record] = field(repr=False)  # to be read once; logs must not show posts
     generation: int  # of the group, when they were fetched
     finish: Callable[[], None] = field(repr=False)

@@ -6,8 +6,9 @@ rebalance is simply read again.
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from aiokafka.errors import KafkaError
@@ -18,6 +19,7 @@ from byline.errors import BylineError
 from byline_agents.runtime.batch import Batch, Record
 from byline_agents.runtime.fetching import Fetched, FetchingThread
 from byline_agents.runtime.ports import Owner, Sources
+from byline_agents.runtime.runs import Run
 
 _NO_GENERATION = -2
 
@@ -135,9 +137,9 @@ class BatchConsumer(aiokafka.Consumer):
         self._in_hand = set(fetched)
         if not fetched:
             self._round_over.set()
-        for partition, (records, end) in fetched.items():
+        for partition, (runs, offsets) in fetched.items():
             if self.is_reading and generation == self._generation:
-                yield partition, self._message(partition, records, end)
+                yield partition, self._message(partition, runs, offsets)
 
     async def _fetch(self, generation: int, timeout: float) -> Fetched:
         """Records, or an offset out of range, mean nothing if the topic is not the same one."""
@@ -153,15 +155,16 @@ class BatchConsumer(aiokafka.Consumer):
             await self.sources.verify()
         return fetched
 
-    def _message(self, partition: TP, records: list[Record], end: int) -> Message:
-        finish = partial(self._finish, self._generation, partition, records, end)
+    def _message(self, partition: TP, runs: list[Run], offsets: range) -> Message:
+        end = offsets.stop
+        finish = partial(self._finish, self._generation, partition, end)
+        records = chain.from_iterable(_unpacked(runs, offsets.start))
         batch: Any = Batch(*partition, records, self._generation, finish)
         return Message(
             *partition, end - 1, 0.0, 0, None, None, batch, None, generation_id=self._generation
         )
 
-    def _finish(self, generation: int, partition: TP, records: list[Record], end: int) -> None:
-        records.clear()  # each of Faust's streams holds on to its last event
+    def _finish(self, generation: int, partition: TP, end: int) -> None:
         if generation == self._generation:
             self._finished[partition] = end
             self._in_hand.discard(partition)
@@ -191,6 +194,13 @@ class BatchConsumer(aiokafka.Consumer):
 
     async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
         """Faust would list every offset between two events."""
+
+
+def _unpacked(runs: list[Run], start: int) -> Iterator[Iterator[Record]]:
+    """Each is let go once it is read, since Faust's streams hold on to their last events."""
+    runs.reverse()
+    while runs:
+        yield runs.pop().records_from(start)
 
 
 class BatchTransport(aiokafka.Transport):

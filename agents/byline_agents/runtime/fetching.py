@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 from aiokafka import TopicPartition
-from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import (
     CommitFailedError,
     IllegalStateError,
@@ -17,15 +16,14 @@ from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 from faust.types import TP
 
 from byline.errors import BylineError
-from byline_agents.runtime.batch import Record
+from byline_agents.runtime import runs
+from byline_agents.runtime.runs import Run
 
-Fetched = dict[TP, tuple[list[Record], int]]  # records, and the offset that follows them
+Fetched = dict[TP, tuple[list[Run], range]]  # with the offsets that they cover
 
 _COMMIT_TIME = 3.0
 
-# aiokafka copies each record out of its compiled parser into a dataclass, which costs as much as
-# scoring the post. The parser's own records have all the fields that byline reads.
-PartitionRecords._consumer_record = lambda self, partition, record: record
+runs.install()
 
 
 def expired(group: str, partition: TP, offset: int) -> BylineError:
@@ -121,7 +119,7 @@ class FetchingThread(AIOKafkaConsumerThread):
             (((topic, partition), offset),) = error.args[0].items()
             raise expired(self.app.conf.id, TP(topic, partition), offset) from error
         return {
-            each: (records.get(each, []), state.position)
+            each: (records.get(each, []), range(starts[each], state.position))
             for each, state in states.items()
             if state is self._state(generation, each) and state.position != starts[each]
         }

@@ -7,30 +7,32 @@ posts --> weigh --> evidence --> tally --> labels
 
 import asyncio
 from collections.abc import AsyncIterable
+from functools import partial
 
 from byline_agents.kafka.values import Values
 from byline_agents.runtime import Batch
 from byline_agents.worker.authors import Authors
-from byline_agents.worker.intake import read_posts
+from byline_agents.worker.intake import weigh_batch
 from byline_agents.worker.outbox import Outbox
 from byline_agents.worker.supply import Supply
 
 
 async def weigh(
-    batches: AsyncIterable[Batch], values: Values, supply: Supply, outbox: Outbox
+    batches: AsyncIterable[Batch], values: Values, supply: Supply, outbox: Outbox, authors: Authors
 ) -> None:
-    """Score posts, however they are keyed, and send the numbers to their authors' partitions."""
+    """Score posts, however they are keyed, and get the numbers to their authors' partitions."""
     async for batch in batches:
-        posts, account = await read_posts(batch, values)
-        evidence = supply.model.weigh(posts)
-        del posts  # the text is not needed again, and the broker may be slow
-        await asyncio.to_thread(outbox.deliver, batch, evidence, account)
+        work = partial(weigh_batch, batch, values, supply.model)
+        weighed = await asyncio.to_thread(work) if values.may_wait else work()
+        parcels = outbox.address(batch, weighed)
+        if batch.partition in authors:
+            parcels = await authors[batch.partition].take_own(parcels)
+        await outbox.deliver(batch, weighed, parcels)
         batch.finish()
 
 
 async def tally(batches: AsyncIterable[Batch], authors: Authors) -> None:
     """Fold evidence into its authors' states, and commit those with the updates that are due."""
     async for batch in batches:
-        partition = authors[batch.partition]
-        await asyncio.to_thread(partition.commit, partition.tally(batch))
+        await authors[batch.partition].take(batch.records)
         batch.finish()

@@ -7,6 +7,7 @@ committed with the states, so what is at or below a mark has been counted, and t
 
 from collections.abc import Iterable
 from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from byline_agents.worker.replica import ERASED
 from byline_agents.worker.wire import Erasure, Parcel
 
 _MARK = RESERVED + b"mark "
+_author = attrgetter("author")
 
 
 class Draft:
@@ -54,7 +56,9 @@ class Draft:
             states, trace = self._tally.fold(evidence := Evidence.join(fresh), self._lookup)
             self.news.append(news := self._tally.news(evidence, trace))
             self.changes |= states
-            self.labels += [(update.author, updates.encode(update)) for update in news.updates]
+            self.labels += zip(
+                map(_author, news.updates), map(updates.encode, news.updates), strict=True
+            )
 
     def _erase(self, authors: list[str]) -> None:
         """An author who is unknown leaves no tombstone, which would only spread their name."""

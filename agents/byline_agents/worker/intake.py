@@ -1,34 +1,53 @@
-"""Records of the posts topic to posts."""
+"""Records of the posts topic to evidence."""
 
-import asyncio
+from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from byline.arrays import Ints
-from byline.posts.batch import BadRecord, Posts
+from byline.evidence import Evidence
+from byline.model import Model
+from byline.posts.batch import Posts
+from byline.posts.columns import Gatherer
 from byline_agents.kafka.publish import POSITION_HEADER
 from byline_agents.kafka.values import Values
 from byline_agents.runtime import Batch
+from byline_agents.runtime.batch import Record
+
+_AT_ONCE = 250  # records
+_offset, _value, _id = attrgetter("offset"), attrgetter("value"), attrgetter("id")
 
 
-class Account(NamedTuple):
+class Weighed(NamedTuple):
     """What became of a batch's records."""
 
+    evidence: Evidence
     offsets: Ints  # of each post; those of a page share one
     skipped: int
-    bad: list[BadRecord]
+    bad: list[tuple[Record, str]]  # each with its first cause
 
 
-async def read_posts(batch: Batch, values: Values) -> tuple[Posts, Account]:
-    records = batch.records
-    offsets = np.array([record.offset for record in records], np.int64)
-    given = [record.value or b"" for record in records], offsets.copy()
-    posts, rows, skipped, bad = (
-        await asyncio.to_thread(values.decode, *given) if values.registry else values.decode(*given)
-    )
-    for post in np.flatnonzero(~posts.has_id).tolist():
-        line = dict(records[rows[post]].headers).get(POSITION_HEADER)
+def weigh_batch(batch: Batch, values: Values, model: Model) -> Weighed:
+    unread, gatherer = iter(batch.records), Gatherer()
+    sources, skipped, letters = [np.empty(0, np.int64)], 0, []
+    while records := list(islice(unread, _AT_ONCE)):
+        offsets = np.fromiter(map(_offset, records), np.int64, len(records))
+        given = list(map(_value, records))
+        given = given if all(given) else [value or b"" for value in given]
+        posts, rows, more_skipped, bad = values.decode(given, offsets.copy())
+        if not all(map(_id, posts.records)):
+            _restore_positions(posts, [records[row] for row in rows.tolist()])
+        gatherer.add(posts)
+        sources.append(offsets[rows])
+        skipped += more_skipped
+        letters += [(records[row], cause) for row, cause in sorted(dict(reversed(bad)).items())]
+    return Weighed(model.weigh(gatherer.batch()), np.concatenate(sources), skipped, letters)
+
+
+def _restore_positions(posts: Posts, records: list[Record]) -> None:
+    for row, record in enumerate(records):
+        line = dict(record.headers).get(POSITION_HEADER)
         if line and line.isdigit() and len(line) < 19:
-            posts.positions[post] = int(line)
-    return posts, Account(offsets[rows], skipped, bad)
+            posts.positions[row] = int(line)

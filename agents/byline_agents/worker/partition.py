@@ -1,6 +1,11 @@
 """One partition of the authors, in the hands of its only writer."""
 
+import asyncio
+from collections.abc import Iterable
+from contextlib import closing
 from functools import partial
+from operator import itemgetter
+from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Message
 
@@ -8,14 +13,22 @@ from byline.errors import BylineError
 from byline.tally import Tally
 from byline.updates import Standing
 from byline_agents.kafka.cluster import PATIENCE, Cluster, reason
+from byline_agents.kafka.reading import OffsetError, read
 from byline_agents.kafka.sending import produce
-from byline_agents.runtime import Batch
 from byline_agents.runtime.batch import Record
 from byline_agents.worker import metrics
 from byline_agents.worker.draft import Draft
 from byline_agents.worker.journal import Journal
 from byline_agents.worker.replica import Replica
-from byline_agents.worker.wire import Erasure, Parcel, unpack
+from byline_agents.worker.wire import Addressed, Erasure, Parcel, unpack
+
+
+class _Read(NamedTuple):
+    offset: int
+    value: bytes | None
+
+
+Numbered = Record | _Read
 
 
 class Partition:
@@ -31,6 +44,7 @@ class Partition:
         """End any earlier owner's transaction, and refuse its next. `source` names the evidence."""
         self._cluster, self._number, self._source = cluster, number, source
         self._replica, self._tally, self._journal = replica, tally, journal
+        self._turn, self._is_keyed, self._has_caught_up = asyncio.Lock(), True, False
         settings = {"transactional.id": f"{cluster.changelog}-{number}", "retry.backoff.ms": 10}
         self._producer = cluster.producer(settings)
         try:
@@ -44,19 +58,52 @@ class Partition:
     def standing(self, author: str) -> Standing | None:
         return self._tally.standing(author, self._replica.table.get([author.encode()])[0])
 
-    def tally(self, batch: Batch) -> Draft:
+    async def take(self, records: Iterable[Numbered]) -> None:
+        """Tally records of the evidence topic."""
+        async with self._turn:
+            await asyncio.to_thread(self.commit, self.tally(records))
+
+    async def take_own(self, parcels: Addressed) -> Addressed:
+        """Tally what was weighed from the posts partition of this number, or give it back.
+
+        Posts that are keyed by author need no second hop. But a mark would pass over whatever
+        is still on its way from the same source. So what earlier owners sent is tallied first,
+        and once anything has had to go by the topic, all must, until the next rebalance.
+        """
+        self._is_keyed &= parcels.keys() <= {self._number}
+        if not (parcels and self._is_keyed and await self._catch_up()):
+            return parcels
+        async with self._turn:
+            draft = Draft(self._replica.table, self._tally)
+            draft.add(parcels[self._number])
+            await asyncio.to_thread(self.commit, draft)
+        return {}
+
+    async def _catch_up(self) -> bool:
+        if not self._has_caught_up:
+            start = {self._number: self.mark(self._source) + 1}
+            try:
+                with closing(read(self._cluster, self._cluster.evidence, start)) as batches:
+                    while (found := await asyncio.to_thread(next, batches, None)) is not None:
+                        await self.take(_Read(each.offset() or 0, each.value()) for each in found)
+                self._has_caught_up = True
+            except OffsetError:  # the agent that reads the topic knows whether that is a loss
+                self._is_keyed = False
+        return self._has_caught_up
+
+    def tally(self, records: Iterable[Numbered]) -> Draft:
         draft = Draft(self._replica.table, self._tally)
         tallied = draft.mark(self._source)
-        if records := [record for record in batch.records if record.offset > tallied]:
-            draft.add([self._unpack(record) for record in records])
-            draft.advance(self._source, records[-1].offset)
+        if fresh := [record for record in records if record.offset > tallied]:
+            draft.add([self._unpack(record) for record in fresh])
+            draft.advance(self._source, fresh[-1].offset)
         return draft
 
     def commit(self, draft: Draft) -> None:
         if not draft.changes:
             return
         producer, cluster, receipts = self._producer, self._cluster, list[Message]()
-        *changes, last = (change for change in draft.changes.items() if change[1] is not None)
+        *changes, last = filter(itemgetter(1), draft.changes.items())  # tombstones go first
         with metrics.COMMIT_TIME.time():
             try:
                 # 1. Write updates, states and marks in one transaction.
@@ -76,7 +123,7 @@ class Partition:
         metrics.UPDATES.inc(len(draft.labels) - len(draft.erased))
         metrics.ERASURES.inc(len(draft.erased))
 
-    def _unpack(self, record: Record) -> Parcel | Erasure:
+    def _unpack(self, record: Numbered) -> Parcel | Erasure:
         try:
             return unpack(record.value or b"", self._tally.coder.scores)
         except ValueError as error:

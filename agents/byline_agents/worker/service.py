@@ -91,7 +91,9 @@ class Worker:
             url = str(self.door.url) if self.door else None
             app = BatchApp(cluster, authors, lookout, self.standbys, url)
             outbox = Outbox(cluster, topics)
-            weigh = partial(agents.weigh, values=self.values, supply=supply, outbox=outbox)
+            weigh = partial(
+                agents.weigh, values=self.values, supply=supply, outbox=outbox, authors=authors
+            )
             app.add_agent("weigh", topics.posts.name, weigh, _CONCURRENCY)
             fold = partial(agents.tally, authors=authors)
             app.add_agent("tally", topics.evidence.name, fold, _CONCURRENCY)

@@ -36,6 +36,9 @@ class Parcel(NamedTuple):
         return Parcel(self.source, self.offsets[rows], self.evidence[rows])
 
 
+Addressed = dict[int, list[Parcel]]  # by the partition of their authors
+
+
 class Erasure(NamedTuple):
     author: str
 
@@ -59,21 +62,21 @@ class _Record(msgspec.Struct):
 _decode = msgspec.msgpack.Decoder(_Record).decode
 
 
-def pack(parcel: Parcel, rows: Ints | None = None) -> Iterator[bytes]:
-    """Some of the posts, in as many records as it takes to keep each under the limit.
+def sheaves_of(parcel: Parcel, rows: Ints) -> Iterator[Parcel]:
+    """Some of the posts, in parcels that can be packed.
 
     The posts of a page share an offset, and a mark would pass over those that came in a later
     record. So each `_SHEAF` of them after the first counts as from a source of its own.
     """
-    rows = np.arange(len(parcel.offsets)) if rows is None else rows
     sheaves = ranks_in(parcel.offsets)[rows] // _SHEAF
     starts = np.flatnonzero(np.diff(sheaves, prepend=-1))
     for sheaf, some in zip(sheaves[starts].tolist(), np.split(rows, starts[1:]), strict=False):
         source = f"{parcel.source}+{sheaf}" if sheaf else parcel.source
-        yield from _pack(parcel.take(some)._replace(source=source))
+        yield parcel.take(some)._replace(source=source)
 
 
-def _pack(parcel: Parcel) -> Iterator[bytes]:
+def pack(parcel: Parcel) -> Iterator[bytes]:
+    """One record, or as many as it takes to keep each under the limit."""
     evidence, (sums, counts, seeds) = parcel.evidence, parcel.evidence.scores
     record = _EVIDENCE + msgspec.msgpack.encode(
         _Record(
@@ -94,7 +97,7 @@ def _pack(parcel: Parcel) -> Iterator[bytes]:
     else:
         cuts = np.flatnonzero(np.diff(parcel.offsets)) + 1
         for rows in np.split(np.arange(len(evidence)), [cuts[len(cuts) // 2]]):
-            yield from _pack(parcel.take(rows))
+            yield from pack(parcel.take(rows))
 
 
 def unpack(value: bytes, scores: int) -> Parcel | Erasure:

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
 
 from byline.arrays import Flags, Ints
-from byline.posts.batch import FIELDS, LONGEST_NAME, TEXT_LIMIT, Batch, Post
-from byline.strings import Strings
+from byline.posts.batch import FIELDS, LONGEST_NAME, TEXT_LIMIT, Batch, Post, Posts
+from byline.strings import Strings, packed
 
 Flaws = dict[str, Flags]  # the rows that hold no post, by cause
 
@@ -36,6 +37,27 @@ class Columns(Batch):
 
     def _column(self, field: str) -> Strings:
         return self.fields[field]
+
+
+class Gatherer:
+    """Makes one batch of many small ones, each of which is let go before the next is made.
+
+    Python's objects then stay in the processor's cache, and the arrays are still long.
+    """
+
+    def __init__(self) -> None:
+        self._packed: dict[str, list[bytes]] = {name: [] for name in FIELDS}
+        self._positions = [np.empty(0, np.int64)]
+
+    def add(self, posts: Posts) -> None:
+        for name, parts in self._packed.items():
+            parts.append(packed(list(map(attrgetter(name), posts.records))))
+        self._positions.append(posts.positions)
+
+    def batch(self) -> Columns:
+        count = len(positions := np.concatenate(self._positions))
+        columns = {k: Strings.of_packed(b"".join(v), count) for k, v in self._packed.items()}
+        return Columns(columns, positions)
 
 
 def as_text(table: Any, places: list[int | None]) -> tuple[dict[str, Any], Flaws]:

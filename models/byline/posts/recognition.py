@@ -49,7 +49,7 @@ class Recogniser:
             return None
         if "text" in values and "author" not in values:
             raise ValueError(
-                "the record has no author; give --author-field, or ask X for `author_id`"
+                "the record has no `author`; give --author-field, or ask X for `author_id`"
             )
         raise ValueError(
             "the record is in no known format, and lacks an `author` or a `text`; "

@@ -113,6 +113,8 @@ def _options() -> rocks.Options:
     options.set_bottommost_compression_type(rocks.DBCompressionType.zstd())
     options.set_bottommost_compression_options(-14, 1, 0, 0, True)  # level 1; the rest as usual
     options.set_write_buffer_size(16 << 20)
+    options.set_memtable_whole_key_filtering(True)
+    options.set_memtable_prefix_bloom_ratio(0.03)
     options.set_write_buffer_manager(rocks.WriteBufferManager(64 << 20, False))
     # A manifest names each file's first and last key, and would go on naming an erased one.
     options.set_max_manifest_file_size(1)

@@ -24,7 +24,11 @@ def _post(author: str, text: str | None, id: str | None, time: str | None) -> Po
     """Exports, and v2 unless it is asked for references, mark a retweet only by how it starts."""
     if text is None:
         raise ValueError("it has neither `full_text` nor `text`")
-    return None if _RETWEET(text) else Post(author, unescaped(text), id or "", time or "")
+    return (
+        None
+        if text[:3] == "RT " and _RETWEET(text)
+        else Post(author, unescaped(text), id or "", time or "")
+    )
 
 
 def _iso(time: str | None) -> str | None:
