@@ -20,7 +20,7 @@ from byline.posts.batch import Post
 from byline_agents.feed import connection, follow, seam
 from byline_agents.feed.address import Address
 from byline_agents.feed.events import SECOND, read_events
-from byline_agents.feed.journal import Journal
+from byline_agents.feed.logbook import Logbook
 from byline_agents.feed.position import REMEMBERED, Position
 from byline_agents.feed.tracker import Counts, OtherClockError, Tracker
 from byline_agents.kafka.topics import describe, ensure_posts_topic
@@ -86,7 +86,7 @@ def published(app):
 
 
 class Shelf:
-    """A journal in memory."""
+    """A logbook in memory."""
 
     name = "shelf"
 
@@ -105,9 +105,9 @@ class Shelf:
 
 
 @contextmanager
-def following(url, journal):
+def following(url, logbook):
     """A follower in a thread. Its `until` waits, and raises whatever ends the follower."""
-    follower, stop, errors = follow.Follower(Address(url), journal), asyncio.Event(), []
+    follower, stop, errors = follow.Follower(Address(url), logbook), asyncio.Event(), []
     loop = asyncio.new_event_loop()
 
     def run():
@@ -186,8 +186,8 @@ def test_drops_and_kills_leave_the_updates_of_a_replay(app, serve, model_path, s
 
     # A reset keeps the posts, and so must keep the position in them.
     app.run("reset", "--yes")
-    journal = Journal(app.cluster, describe(app.cluster, app.topic), "")
-    assert journal.read().mark.posts == len(stream)
+    logbook = Logbook(app.cluster, describe(app.cluster, app.topic), "")
+    assert logbook.read().mark.posts == len(stream)
 
 
 def test_a_second_publisher_fences_the_first(app, serve, posts):
@@ -232,8 +232,8 @@ def test_a_position_is_of_one_topic_and_one_choice_of_authors(app, serve, posts,
 
     def sent(topic, *authors):
         url = f"{server.url}?cursor=1" + "".join(f"&wantedDids={did_of(each)}" for each in authors)
-        journal = Journal(app.cluster, topic, Address(url).selection)
-        with following(url, journal) as follower:
+        logbook = Logbook(app.cluster, topic, Address(url).selection)
+        with following(url, logbook) as follower:
             follower.until(lambda: "up to" in follower.summary)
         return int(follower.summary.split()[0])
 
@@ -247,8 +247,8 @@ def test_a_position_is_of_one_topic_and_one_choice_of_authors(app, serve, posts,
     app.cluster.admin.delete_topics([topic.name])[topic.name].result()
     wait_until(lambda: not describe(app.cluster, topic.name))
     again = ensure_posts_topic(app.cluster, app.topic, 2)
-    monkeypatch.setattr("byline_agents.feed.journal._CHECK", 0)
-    assert "has been deleted" in failure_of(server.url, Journal(app.cluster, topic, ""))
+    monkeypatch.setattr("byline_agents.feed.logbook._CHECK", 0)
+    assert "has been deleted" in failure_of(server.url, Logbook(app.cluster, topic, ""))
     assert sent(again, "new-3") == written("new-3")
 
 
@@ -524,3 +524,8 @@ def test_a_position_of_format_1_opens_and_others_are_refused():
     ]:
         with pytest.raises(BylineError, match=words):
             Position.restore(stored | change, "t", "there")
+
+
+def test_a_url_that_leaves_out_posts_is_refused_before_it_can_move_the_position():
+    with pytest.raises(BylineError, match="leaves out"):
+        Address(f"ws://127.0.0.1:1/subscribe?wantedCollections={POSTS}s")

@@ -188,3 +188,21 @@ def test_topics_get_three_copies_even_while_a_broker_is_down(
     ensure_topic(cluster, "new", 1, {})
     ((new,),) = cluster.admin.create_topics.call_args.args
     assert (new.replication_factor, new.config["min.insync.replicas"]) == expected
+
+
+def test_forget_waits_for_posts_behind_an_open_transaction(app, model_path):
+    worker = app.worker(model_path, "--partitions", 1).ready()
+    other = app.cluster.producer({"transactional.id": f"{app.name}-other"})
+    other.init_transactions()
+    other.begin_transaction()
+    other.produce(app.topic, b"never committed")
+    other.flush()
+    app.write(app.topic, ("ann", b'{"author": "ann", "text": "purr"}'))
+    with subprocess.Popen(
+        [*BYLINE, "forget", *app.options, "ann"], stderr=subprocess.PIPE
+    ) as forget:
+        assert b"Waiting for the workers" in forget.stderr.readline()
+        other.abort_transaction()
+        assert b"erased 'ann'" in forget.stderr.read()
+    app.drain(worker)
+    assert app.states() == {}

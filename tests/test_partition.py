@@ -146,6 +146,22 @@ def test_own_posts_skip_the_topic_but_never_overtake_what_is_on_it(
     assert (app.updates(), app.states()) == expect((0, 600))
 
 
+def test_neither_agent_builds_on_a_table_that_missed_a_commit(
+    app, take_over, model, stream, expect
+):
+    def parcel(source, *span):
+        return wire.Parcel(source, np.arange(*span), model.weigh(batch_of(stream[slice(*span)])))
+
+    async def both(partition):
+        hopped = SimpleNamespace(offset=0, value=next(wire.pack(parcel("posts/1", 0, 300))))
+        work = partition.take([hopped]), partition.take_own({0: [parcel("posts/0", 300, 600)]})
+        return await asyncio.gather(*work, return_exceptions=True)
+
+    (partition := take_over("a"))._replica.apply = Mock(side_effect=CrashError)
+    assert list(map(type, asyncio.run(both(partition)))) == [CrashError, BylineError]
+    assert (app.updates(), app.states()) == expect((0, 300))
+
+
 def test_the_journal_has_only_what_was_committed(app, take_over, tally):
     tally(old := take_over("a", journal := Journal()), (0, 300))
     noted = journal.read()

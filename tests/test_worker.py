@@ -114,7 +114,7 @@ def test_bad_records_go_to_dead_letters_and_neighbours_are_scored(
 
     letters = app.records(app.cluster.dead_letters)
     assert [(r.key(), r.value()) for r in letters] == [(b"key", v and v[:3_000_000]) for v in bad]
-    causes = ["malformed", "empty", "`author`", "malformed", "longer than", "copy is cut"]
+    causes = ["malformed", "empty", "`author`", "malformed", "malformed", "copy is cut"]
     for number, (letter, cause) in enumerate(zip(letters, causes, strict=True)):
         facts = {k.removeprefix("__connect.errors."): v.decode() for k, v in letter.headers()}
         assert (facts["topic"], facts["partition"], facts["offset"]) == (

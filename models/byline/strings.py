@@ -11,9 +11,11 @@ from byline.arrays import Bytes, Hashes, Ints, compiled, gather, offsets_of
 from byline.hashing import START, absorb, empty_slots, mix
 
 # By way of MessagePack, a whole column goes to or from Python objects in one call.
-packed = msgspec.msgpack.Encoder(enc_hook=str).encode
+packed = msgspec.msgpack.Encoder(enc_hook=str.__str__).encode
 _unpack = msgspec.msgpack.Decoder().decode
-_SHORT_ARRAY, _SHORT_STRING, _STRING, _BYTES, _ARRAY = 0x90, 0xA0, 0xD9, 0xC6, 0xDD  # its marks
+# Its marks, by how many bits give the length.
+_ARRAY_4, _ARRAY_16, _ARRAY_32, _BYTES_32 = 0x90, 0xDC, 0xDD, 0xC6
+_STRING_5, _STRING_8, _STRING_32 = 0xA0, 0xD9, 0xDB
 
 
 @dataclass(frozen=True)
@@ -57,10 +59,10 @@ class Strings:
         return self.offsets[1:] - self.offsets[:-1]
 
     def encoded(self) -> list[bytes]:
-        return self._listed(_BYTES)
+        return self._listed(_BYTES_32)
 
     def decoded(self) -> list[str]:
-        return self._listed(_STRING + 2)
+        return self._listed(_STRING_32)
 
     def _listed(self, kind: int) -> list[Any]:
         room = np.empty(len(self.data) + 5 * (len(self) + 1), np.uint8)
@@ -86,14 +88,14 @@ def _unframe(lists: Bytes, data: Bytes, offsets: Ints) -> bool:
     at = row = 0
     while row < len(offsets) - 1:
         mark, length, at = np.int64(lists[at]), 0, at + 1
-        if mark & 0xF0 == _SHORT_ARRAY or _ARRAY - 1 <= mark <= _ARRAY:
-            at += 0 if mark < _ARRAY - 1 else 2 if mark < _ARRAY else 4
+        if mark & 0xF0 == _ARRAY_4 or _ARRAY_16 <= mark <= _ARRAY_32:
+            at += 4 if mark == _ARRAY_32 else 2 if mark == _ARRAY_16 else 0
             continue
-        if _STRING <= mark <= _STRING + 2:
-            for _ in range(1 << mark - _STRING):
+        if _STRING_8 <= mark <= _STRING_32:
+            for _ in range(1 << mark - _STRING_8):
                 length, at = length << 8 | lists[at], at + 1
-        elif mark & 0xE0 == _SHORT_STRING:
-            length = mark - _SHORT_STRING
+        elif mark & 0xE0 == _STRING_5:
+            length = mark - _STRING_5
         else:
             return False
         _copy(lists[at : at + length], data[offsets[row] :])
@@ -104,7 +106,7 @@ def _unframe(lists: Bytes, data: Bytes, offsets: Ints) -> bool:
 
 @compiled
 def _frame(data: Bytes, offsets: Ints, kind: int, into: Bytes) -> int:
-    _put_length(_ARRAY, len(offsets) - 1, into)
+    _put_length(_ARRAY_32, len(offsets) - 1, into)
     at = 5
     for row in range(len(offsets) - 1):
         string = data[offsets[row] : offsets[row + 1]]

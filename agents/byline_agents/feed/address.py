@@ -77,5 +77,5 @@ def _ask_for_posts(url: URL, name: str) -> URL:
     if not (wanted := url.query.getall(name, [])):
         return url.extend_query({name: _POSTS})
     if not any(fnmatchcase(_POSTS, pattern) for pattern in wanted):
-        log.warning("%s in the feed's URL leaves out %s, so no post will come", name, _POSTS)
+        raise BylineError(f"{name} in the feed's URL leaves out {_POSTS}, so no post would come")
     return url

@@ -18,7 +18,7 @@ from byline_agents.feed.connection import (
     connect,
 )
 from byline_agents.feed.events import SECOND, now, read_events, spelt
-from byline_agents.feed.journal import Journal
+from byline_agents.feed.logbook import Logbook
 from byline_agents.feed.seam import Seam
 from byline_agents.feed.tracker import FAR_REWIND, Counts, OtherClockError, Tracker
 from byline_agents.kafka.cluster import Cluster
@@ -41,7 +41,7 @@ _REPORT = 60.0
 def follow(cluster: Cluster, topic: Topic, url: str) -> None:
     """Publish a feed's posts until a signal comes."""
     address = Address(url)
-    follower = Follower(address, Journal(cluster, topic, address.selection))
+    follower = Follower(address, Logbook(cluster, topic, address.selection))
     failed = True
     try:
         run_until_signal(follower.run)
@@ -52,9 +52,9 @@ def follow(cluster: Cluster, topic: Topic, url: str) -> None:
 
 
 class Follower:
-    def __init__(self, address: Address, journal: Journal) -> None:
-        self._address, self._journal, self._counts = address, journal, Counts()
-        self._tracker = Tracker(address, journal.read(), self._counts)
+    def __init__(self, address: Address, logbook: Logbook) -> None:
+        self._address, self._logbook, self._counts = address, logbook, Counts()
+        self._tracker = Tracker(address, logbook.read(), self._counts)
         self.summary = str(self._counts)  # as of the last commit
         self.has_connected = self._has_claimed = self._has_events = self._capped = False
         self._started = self._committed = self._reported = time.monotonic()
@@ -93,8 +93,8 @@ class Follower:
 
     def _claim(self) -> bool:
         """Whether the position that was read before still stands."""
-        self._journal.claim()
-        self._has_claimed, position = True, self._journal.read()
+        self._logbook.claim()
+        self._has_claimed, position = True, self._logbook.read()
         if not (stands := position == self._tracker.position):
             self._tracker = Tracker(self._address, position, self._counts)
         return stands
@@ -159,7 +159,7 @@ class Follower:
             log.info("recovered %d posts that the server left out of a replay", len(posts))
 
     def _commit(self, posts: list[Post]) -> None:
-        self._journal.commit(posts, self._tracker.position)
+        self._logbook.commit(posts, self._tracker.position)
         self._committed, self.summary = time.monotonic(), str(self._counts)
         if latest := self._tracker.position.mark.latest:
             self.summary += f"; up to {spelt(latest)} (cursor {latest})"
@@ -200,7 +200,7 @@ class Follower:
     def _announce(self, cursor: int | None) -> None:
         latest, server = self._tracker.position.mark.latest, self._address.server
         if latest and not self.has_connected and self._address.cursor is not None:
-            log.info("the URL's cursor is not used, since %s has a position", self._journal.name)
+            log.info("the URL's cursor is not used, since %s has a position", self._logbook.name)
         start = spelt(latest) if latest else "now" if cursor is None else f"cursor {cursor}"
         log.info("following %s from %s", server, start)
         self.has_connected = True

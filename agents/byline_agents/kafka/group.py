@@ -46,12 +46,24 @@ def ends(cluster: Cluster, topic: Topic, timeout: float = PATIENCE) -> Offsets:
     return offsets_at(cluster, topic, OffsetSpec.latest(), timeout)  # type: ignore[no-untyped-call]
 
 
-def offsets_at(cluster: Cluster, topic: Topic, moment: Any, timeout: float = PATIENCE) -> Offsets:
+def written(cluster: Cluster, topic: Topic) -> Offsets:
+    """As `ends`, but past any open transaction, and so past what others have written since."""
+    latest: Any = OffsetSpec.latest()  # type: ignore[no-untyped-call]
+    return offsets_at(cluster, topic, latest, isolation=IsolationLevel.READ_UNCOMMITTED)
+
+
+def offsets_at(
+    cluster: Cluster,
+    topic: Topic,
+    moment: Any,
+    timeout: float = PATIENCE,
+    isolation: IsolationLevel = IsolationLevel.READ_COMMITTED,
+) -> Offsets:
     asked = {TopicPartition(topic.name, number): moment for number in range(topic.partitions)}
     deadline = time.monotonic() + timeout
     while True:
         answers = cluster.admin.list_offsets(
-            asked, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=timeout
+            asked, isolation_level=isolation, request_timeout=timeout
         )
         try:
             return {(topic.name, key.partition): at.result().offset for key, at in answers.items()}

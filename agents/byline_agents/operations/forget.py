@@ -53,7 +53,7 @@ def _wait_for(cluster: Cluster, wanted: Callable[[str], bool], say: Callable[[st
 
     @cache
     def ends_of(name: str) -> group.Offsets:
-        return group.ends(cluster, topic) if (topic := describe(cluster, name)) else {}
+        return group.written(cluster, topic) if (topic := describe(cluster, name)) else {}
 
     started, told = time.monotonic(), False
     while workers := group.workers(cluster):

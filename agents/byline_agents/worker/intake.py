@@ -16,7 +16,7 @@ from byline_agents.kafka.values import Values
 from byline_agents.runtime import Batch
 from byline_agents.runtime.batch import Record
 
-_AT_ONCE = 250  # records
+_BYTES, _FEWEST, _MOST = 1 << 18, 48, 400  # records that are decoded at once: their size and number
 _offset, _value, _id = attrgetter("offset"), attrgetter("value"), attrgetter("id")
 
 
@@ -32,10 +32,12 @@ class Weighed(NamedTuple):
 def weigh_batch(batch: Batch, values: Values, model: Model) -> Weighed:
     unread, gatherer = iter(batch.records), Gatherer()
     sources, skipped, letters = [np.empty(0, np.int64)], 0, []
-    while records := list(islice(unread, _AT_ONCE)):
+    count = _FEWEST
+    while records := list(islice(unread, count)):
         offsets = np.fromiter(map(_offset, records), np.int64, len(records))
         given = list(map(_value, records))
         given = given if all(given) else [value or b"" for value in given]
+        count = min(max(_BYTES // (len(given[-1]) + 1), _FEWEST), _MOST)
         posts, rows, more_skipped, bad = values.decode(given, offsets.copy())
         if not all(map(_id, posts.records)):
             _restore_positions(posts, [records[row] for row in rows.tolist()])

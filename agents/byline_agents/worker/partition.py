@@ -1,8 +1,8 @@
 """One partition of the authors, in the hands of its only writer."""
 
 import asyncio
-from collections.abc import Iterable
-from contextlib import closing
+import logging
+from collections.abc import Callable, Iterable
 from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
@@ -21,6 +21,8 @@ from byline_agents.worker.draft import Draft
 from byline_agents.worker.journal import Journal
 from byline_agents.worker.replica import Replica
 from byline_agents.worker.wire import Addressed, Erasure, Parcel, unpack
+
+log = logging.getLogger("byline")
 
 
 class _Read(NamedTuple):
@@ -44,7 +46,8 @@ class Partition:
         """End any earlier owner's transaction, and refuse its next. `source` names the evidence."""
         self._cluster, self._number, self._source = cluster, number, source
         self._replica, self._tally, self._journal = replica, tally, journal
-        self._turn, self._is_keyed, self._has_caught_up = asyncio.Lock(), True, False
+        self._turn, self._is_sound = asyncio.Lock(), True
+        self._is_keyed, self._has_caught_up = True, False
         settings = {"transactional.id": f"{cluster.changelog}-{number}", "retry.backoff.ms": 10}
         self._producer = cluster.producer(settings)
         try:
@@ -53,15 +56,14 @@ class Partition:
             raise self._failure("take over", error) from error
 
     def mark(self, source: str) -> int:
-        return Draft(self._replica.table, self._tally).mark(source)
+        return self._draft().mark(source)
 
     def standing(self, author: str) -> Standing | None:
         return self._tally.standing(author, self._replica.table.get([author.encode()])[0])
 
     async def take(self, records: Iterable[Numbered]) -> None:
         """Tally records of the evidence topic."""
-        async with self._turn:
-            await asyncio.to_thread(self.commit, self.tally(records))
+        await self._in_turn(partial(self.tally, records))
 
     async def take_own(self, parcels: Addressed) -> Addressed:
         """Tally what was weighed from the posts partition of this number, or give it back.
@@ -70,29 +72,39 @@ class Partition:
         is still on its way from the same source. So what earlier owners sent is tallied first,
         and once anything has had to go by the topic, all must, until the next rebalance.
         """
-        self._is_keyed &= parcels.keys() <= {self._number}
+        if self._is_keyed and parcels.keys() - {self._number}:
+            log.info(
+                "partition %d of the posts is not keyed by author, so takes two hops", self._number
+            )
+            self._is_keyed = False
         if not (parcels and self._is_keyed and await self._catch_up()):
             return parcels
-        async with self._turn:
-            draft = Draft(self._replica.table, self._tally)
-            draft.add(parcels[self._number])
-            await asyncio.to_thread(self.commit, draft)
+        await self._in_turn(partial(self._draft, parcels[self._number]))
         return {}
+
+    async def _in_turn(self, draft: Callable[[], Draft]) -> None:
+        """After a commit that did not finish, the table may be behind, and must not be built on."""
+        async with self._turn:
+            if not self._is_sound:
+                raise BylineError(f"partition {self._number} has failed; restart this worker")
+            self._is_sound = False
+            await asyncio.to_thread(self.commit, draft())
+            self._is_sound = True
 
     async def _catch_up(self) -> bool:
         if not self._has_caught_up:
             start = {self._number: self.mark(self._source) + 1}
+            batches = read(self._cluster, self._cluster.evidence, start)
             try:
-                with closing(read(self._cluster, self._cluster.evidence, start)) as batches:
-                    while (found := await asyncio.to_thread(next, batches, None)) is not None:
-                        await self.take(_Read(each.offset() or 0, each.value()) for each in found)
+                while (found := await asyncio.to_thread(next, batches, None)) is not None:
+                    await self.take(_Read(each.offset() or 0, each.value()) for each in found)
                 self._has_caught_up = True
             except OffsetError:  # the agent that reads the topic knows whether that is a loss
                 self._is_keyed = False
         return self._has_caught_up
 
     def tally(self, records: Iterable[Numbered]) -> Draft:
-        draft = Draft(self._replica.table, self._tally)
+        draft = self._draft()
         tallied = draft.mark(self._source)
         if fresh := [record for record in records if record.offset > tallied]:
             draft.add([self._unpack(record) for record in fresh])
@@ -122,6 +134,10 @@ class Partition:
             self._journal.note(draft.news, draft.erased)
         metrics.UPDATES.inc(len(draft.labels) - len(draft.erased))
         metrics.ERASURES.inc(len(draft.erased))
+
+    def _draft(self, parcels: Iterable[Parcel] = ()) -> Draft:
+        (draft := Draft(self._replica.table, self._tally)).add(parcels)
+        return draft
 
     def _unpack(self, record: Numbered) -> Parcel | Erasure:
         try:

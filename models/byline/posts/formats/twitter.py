@@ -17,7 +17,12 @@ NOTICES = frozenset(
 )
 
 _RETWEET = re.compile(r"RT @\w+:").match
-_MONTHS = {"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * n :][:3]: f"{n + 1:02}" for n in range(12)}
+# From a day and its zone, as v1.1 writes them on either side of the hour.
+_DAYS = {
+    f"{name} {day:02} +0000 ": f"-{month:02}-{day:02}T"
+    for month, name in enumerate("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(), 1)  # noqa: SIM905
+    for day in range(1, 32)
+}
 
 
 def _post(author: str, text: str | None, id: str | None, time: str | None) -> Post | None:
@@ -37,8 +42,8 @@ def _iso(time: str | None) -> str | None:
     >>> _iso("Wed Sep 04 13:51:55 +0000 2019")
     '2019-09-04T13:51:55Z'
     """
-    if time and time[19:26] == " +0000 " and (month := _MONTHS.get(time[4:7])):
-        return f"{time[26:]}-{month}-{time[8:10]}T{time[11:19]}Z"
+    if time and (day := _DAYS.get(time[4:10] + time[19:26])):
+        return f"{time[26:]}{day}{time[11:19]}Z"
     return time
 
 

@@ -18,7 +18,7 @@ _CHECK = 2.0  # seconds between looks at the topics' ids
 _GRACE = 2.0  # seconds to abort in, so that readers need not wait for the transaction to expire
 
 
-class Journal:
+class Logbook:
     """The position belongs to the posts topic, which outlives applications and serves several.
 
     Each selection of authors has a topic to itself: in a shared one, another publisher's open
