@@ -140,6 +140,13 @@ def test_exact_is_the_closed_form(posts):
     assert trace.counts.tolist() == counts.cumsum().tolist()
 
 
+@given(st.integers(0, 254), st.floats(-3, 3), st.floats(0, 1))
+def test_rounding_is_the_same_wherever_the_search_begins(code, steps, chance):
+    grid = compact.means(LIMIT)
+    value = grid[code] + steps * np.gradient(grid)[code]
+    assert len({round_to_grid(grid, value, chance, near) for near in range(256)}) == 1
+
+
 @given(st.floats(-LIMIT, LIMIT))
 def test_rounding_picks_a_neighbour_and_is_right_on_average(value):
     grid = compact.means(LIMIT)

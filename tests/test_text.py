@@ -4,10 +4,11 @@ import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from byline.hashing import START, absorb, mix
 from byline.strings import Strings
 from byline.text.alphabet import current_alphabet, normal_form
 from byline.text.ngrams import Scratch, Style, all_ngrams, ngrams_of, spell
-from byline.text.pieces import pieces_of
+from byline.text.pieces import MOST_PIECES, pieces_of
 from byline.text.scorer import Scorer
 from byline.text.vocabulary import Vocabulary
 
@@ -178,7 +179,8 @@ def pieces(word):
     scratch = Scratch.for_texts(texts := Strings.of([word]))
     ngrams_of(texts.data, current_alphabet(), Style(), scratch)
     chars = scratch.chars[slice(*scratch.spans[0])]
-    return scratch.pieces[: pieces_of(chars, scratch.ngrams[0], scratch.pieces)].tolist()
+    hashed = np.empty(MOST_PIECES, np.uint64)
+    return hashed[: pieces_of(chars, scratch.ngrams[0], hashed)].tolist()
 
 
 def plain_pieces(word):
@@ -192,6 +194,37 @@ def test_pieces_are_equal_where_their_letters_are(words):
     pairs = {pair for word in words for pair in zip(pieces(word), plain_pieces(word), strict=True)}
     assert len(pairs) == len(dict(pairs)) == len({letters for _, letters in pairs})
     assert not dict(pairs).keys() & set(hashes(" ".join(words)))
+
+
+POSTS = st.lists(st.sampled_from(["a", "purring", "purrings", "ring" * 9, "!", "é"]), max_size=30)
+
+
+@settings(deadline=None)
+@given(st.lists(POSTS.map(" ".join), max_size=6), st.booleans(), st.integers(1, 10))
+def test_scorer_adds_ngrams_and_then_pieces_in_order(texts, once, scores):
+    features = [*hashes("a purring ! é"), *pieces("purring"), *pieces("ring" * 3)]
+    features = list(dict.fromkeys(features))
+    weights = np.random.default_rng(0).normal(size=(len(features), scores)).astype(np.float32)
+    weight_of = dict(zip(features, weights, strict=True))
+    vocabulary = Vocabulary(np.array(features, np.uint64))
+    scorer = Scorer(current_alphabet(), Style(once, pieces=True), vocabulary, weights)
+    distinct = dict.fromkeys if once else list
+    for text, total, count in zip(texts, *scorer.score(Strings.of(texts)), strict=True):
+        known = [ngram for ngram in distinct(hashes(text)) if ngram in weight_of]
+        unknown = [word for word in distinct(text.split()) if hashes(word)[0] not in weight_of]
+        parts = [piece for word in unknown for piece in pieces(word) if piece in weight_of]
+        added = map(weight_of.get, known and known + parts)
+        assert total.tolist() == sum(added, np.zeros(scores, np.float32)).tolist()
+        assert count == len(known)
+
+
+@pytest.mark.parametrize("letter", ["a", "я"])
+def test_a_word_has_its_plain_hash_whatever_its_length_and_place(letter):
+    state = START
+    for length in range(1, 100):
+        state = np.uint64(absorb(state, ord(letter)))
+        for indent in range(18):
+            assert hashes(" " * indent + letter * length) == [mix(state)]
 
 
 def test_only_an_unknown_word_is_weighed_by_its_pieces_and_it_adds_no_evidence():

@@ -14,7 +14,6 @@ from byline.posts.formats.twitter import TweetV1
 from byline.state.coder import Coder
 from byline.state.fold import Rules, Scores, fold, fold_each
 from byline.strings import Strings
-from byline.text.ngrams import Scratch
 from byline.text.scorer import score_each
 
 _LONGEST = 100_000  # bytes of text
@@ -31,11 +30,11 @@ def _hash_of(data):
 
 @numba.njit
 def _weigh(held, text):
-    lookup, scratch, found, offsets, sums, counts = held[0]
+    lookup, desk, offsets, sums, counts = held[0]
     if len(text) > _LONGEST:
         raise ValueError("a text is longer than this peer has room for")
-    offsets[1], sums[0, 0] = len(text), 0
-    score_each(np.frombuffer(text, np.uint8), offsets, lookup, scratch, found, sums, counts)
+    offsets[1] = len(text)
+    score_each(np.frombuffer(text, np.uint8), offsets, lookup, desk, sums, counts)
     return sums[0, 0], counts[0]
 
 
@@ -68,14 +67,14 @@ class Step:
     def __init__(self, path, form):
         model = self._model = model_file.load(Path(path))
         coder, rules = Coder(model.layout()), Rules.of(model.prior, model.card.policy)
-        scratch = Scratch.for_texts(Strings.of([" " * _LONGEST]))
-        found, offsets = np.empty(len(scratch.ngrams), np.int32), np.zeros(2, np.int64)
+        desk = model.scorer.desk_for(Strings.of([" " * _LONGEST]))
+        offsets = np.zeros(2, np.int64)
         scores = Scores(np.zeros((1, 1), np.float32), np.zeros(1, np.int64), np.zeros(1, np.uint64))
         rows, states = np.zeros(1, np.int64), coder.fresh(1)
         trace = fold(coder, rules, scores, rows, states)
         # A typed list crosses into compiled code as one pointer, however many arrays it holds.
         weighing = self._weighing = numba.typed.List(
-            [(model.scorer.lookup, scratch, found, offsets, scores.sums, scores.counts)]
+            [(model.scorer.lookup, desk, offsets, scores.sums, scores.counts)]
         )
         tallying = self._tallying = numba.typed.List(
             [(coder.grids, coder.bands, rules, scores, rows, states, trace)]

@@ -27,7 +27,16 @@ def compiled(function: _Function) -> _Function:
     The function cannot allocate, so callers pass in its output arrays. That spares it reference
     counting, which would cost an atomic operation for each array in each call.
     """
-    jit = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
+    return _jit(function, forceinline=False)
+
+
+def inlined(function: _Function) -> _Function:
+    """Compile a function into each of its callers: a call costs seven arguments for each array."""
+    return _jit(function, forceinline=True)
+
+
+def _jit(function: _Function, forceinline: bool) -> _Function:
+    jit = numba.njit(nogil=True, error_model="numpy", forceinline=forceinline, _nrt=False)(function)
     with suppress(RuntimeError):  # with no folder that it may write to, compile on every run
         jit.enable_caching()
     return cast(_Function, jit)

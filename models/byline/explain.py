@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from byline.arrays import Floats
+from byline.arrays import Floats, Singles
 from byline.hashing import EMPTY
 from byline.model import Model
 from byline.strings import Strings
 from byline.text.ngrams import Scratch, ngrams_of, spell
-from byline.text.scorer import add_pieces
+from byline.text.pieces import MOST_PIECES, pieces_of
+from byline.text.scorer import Scorer
 from byline.text.vocabulary import UNKNOWN
 from byline.updates import Estimate, Label, labels_of
 
@@ -45,7 +46,7 @@ def explain(model: Model, text: str) -> Explanation:
         if rows[at] != UNKNOWN:
             total += scorer.weights[rows[at]]
         elif scorer.style.pieces and 2 * at < len(ngrams):
-            add_pieces(scorer.lookup, scratch, at, total)
+            total = sum(_weights_of_pieces(scorer, scratch, at), total)
         if rows[at] != UNKNOWN or total.any():
             pulls[spelt[at]] = pulls.get(spelt[at], 0) + total / weight
     start = np.multiply(prior.means, prior.weights) / weight
@@ -53,3 +54,10 @@ def explain(model: Model, text: str) -> Explanation:
     means = np.array([sum(pulls.values(), start)]).clip(-reach, reach)
     (labels,) = labels_of(model.attributes, means, model.card.policy)
     return Explanation(labels, start, pulls, unknown)
+
+
+def _weights_of_pieces(scorer: Scorer, scratch: Scratch, token: int) -> Singles:
+    word, pieces = scratch.chars[slice(*scratch.spans[token])], np.empty(MOST_PIECES, np.uint64)
+    rows = scorer.vocabulary.find(pieces[: pieces_of(word, scratch.ngrams[token], pieces)])
+    weights: Singles = scorer.weights[rows[rows != UNKNOWN]]
+    return weights

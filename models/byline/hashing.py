@@ -5,7 +5,7 @@ Models store these hashes and random rounding draws on them, so they must never 
 
 import numpy as np
 
-from byline.arrays import Hashes, compiled
+from byline.arrays import Hashes, compiled, inlined
 
 EMPTY = np.uint64(0)
 START = np.uint64(0xCBF29CE484222325)
@@ -40,16 +40,25 @@ def pair_each(firsts: Hashes, seconds: Hashes) -> None:
         seconds[row] = pair(firsts[row], seconds[row])
 
 
+def slots_for(capacity: int) -> int:
+    """The size of a table that is at most half full with `capacity` hashes in it."""
+    return 2 << max(capacity - 1, 0).bit_length()
+
+
 def empty_slots(capacity: int) -> Hashes:
-    """A table that is at most half full with `capacity` hashes in it."""
-    return np.zeros(2 << max(capacity - 1, 0).bit_length(), np.uint64)
+    return np.zeros(slots_for(capacity), np.uint64)
 
 
-@compiled
-def probe(slots: Hashes, key: np.uint64) -> int:
+@inlined
+def home_of(slots: Hashes, key: np.uint64) -> np.uint64:
+    """The slot where the search for `key` begins."""
+    return key & np.uint64(len(slots) - 1)
+
+
+@inlined
+def probe(slots: Hashes, key: np.uint64) -> np.uint64:
     """The slot that holds `key`, or else the empty one where it belongs."""
-    mask = np.uint64(len(slots) - 1)
-    slot = key & mask
-    while slots[slot] != key and slots[slot] != EMPTY:
-        slot = (slot + np.uint64(1)) & mask
-    return np.int64(slot)  # type: ignore[return-value]
+    slot = home_of(slots, key)
+    while min(slots[slot], slots[slot] ^ key):  # neither EMPTY nor the key, in a single branch
+        slot = home_of(slots, slot + np.uint64(1))
+    return slot

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from byline.arrays import Floats, Ints, compiled, offsets_of
+from byline.arrays import Floats, Ints, compiled, inlined, offsets_of
 from byline.state.layout import STEPS_PER_UNIT, Attribute
 
 THRESHOLDS = 0.6, 0.7, 0.8, 0.9, 0.95, 0.99
@@ -28,7 +28,7 @@ class Bands(NamedTuple):
         return cls(offsets_of(np.array([each.scores for each in attributes])), np.array(steps))
 
 
-@compiled
+@inlined
 def band_of(bands: Bands, attribute: int, means: Floats, least_odds: float) -> int:
     """Changes with the label shown, at each threshold of its probability, or at a number's step."""
     own = means[bands.starts[attribute] : bands.starts[attribute + 1]]
@@ -41,7 +41,7 @@ def band_of(bands: Bands, attribute: int, means: Floats, least_odds: float) -> i
     return band
 
 
-@compiled
+@inlined
 def former_label(bands: Bands, attribute: int, before: int, after: int) -> int:
     """The label that a move between two bands left behind, or SAME. A number has none."""
     old, new = before // (len(_LOG_ODDS) + 1), after // (len(_LOG_ODDS) + 1)
@@ -65,7 +65,7 @@ def _likeliest_each(means: Floats, best: Ints, log_odds: Floats) -> None:
         best[row], log_odds[row] = _likeliest(means[row])
 
 
-@compiled
+@inlined
 def _likeliest(means: Floats) -> tuple[int, float]:
     if len(means) == 1:
         return int(means[0] > 0), abs(means[0])

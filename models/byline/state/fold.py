@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from byline.arrays import Flags, Floats, Hashes, Ints, Singles, compiled
+from byline.arrays import Flags, Floats, Hashes, Ints, Singles, compiled, inlined
 from byline.state import exact, morris, reservoir
-from byline.state.bands import NEW, Bands, band_of, former_label
+from byline.state.bands import NEW, SAME, Bands, band_of, former_label
 from byline.state.coder import EXACT, RESERVOIR, Coder, Grids, States, count_of, mean_of
 from byline.state.layout import Policy, Prior
 from byline.state.rounding import round_to_grid, uniform
@@ -44,7 +44,7 @@ class Trace(NamedTuple):
     means: Floats
     counts: Floats
     due: Flags
-    former: Ints  # for each attribute, the label that the post replaced; unset with no evidence
+    former: Ints  # for each attribute, the label that the post replaced, or SAME
 
 
 class Rules(NamedTuple):
@@ -67,7 +67,7 @@ class Rules(NamedTuple):
 def fold(coder: Coder, rules: Rules, scores: Scores, authors: Ints, states: States) -> Trace:
     """Apply each post, in place, to the row of `states` that `authors` gives for it."""
     posts = len(authors)
-    former = np.empty((posts, len(coder.bands.steps)), np.int64)
+    former = np.full((posts, len(coder.bands.steps)), SAME, np.int64)
     trace = Trace(np.empty((posts, coder.scores)), np.empty(posts), np.zeros(posts, bool), former)
     fold_each(coder.grids, coder.bands, rules, scores, authors, states, trace)
     return trace
@@ -95,12 +95,13 @@ def fold_each(
             for attribute in range(len(bands.steps)):
                 before = band_of(bands, attribute, means, rules.least_odds)
                 for score in range(bands.starts[attribute], bands.starts[attribute + 1]):
-                    weight, total = rules.prior_weights[score] + seen, scores.sums[post, score]
+                    weight = rules.prior_weights[score] + seen
+                    total, mean = np.float64(scores.sums[post, score]), means[score]
                     draw = 1 + reservoir.DRAWS * (rules.first_score + score)  # 0 is the count's
                     code = _next_mean(
-                        grids, score, means[score], weight, np.float64(total), count, seed, draw
+                        grids, score, codes[score], mean, weight, total, count, seed, draw
                     )
-                    reach = max(rules.ceilings[score], abs(means[score]) * known)
+                    reach = max(rules.ceilings[score], abs(mean) * known)
                     codes[score] = _within(grids, score, code, reach)
                     means[score] = mean_of(grids, score, codes[score])
                 after = band_of(bands, attribute, means, rules.least_odds)
@@ -113,10 +114,11 @@ def fold_each(
         trace.counts[post] = count_of(grids, states.counts[author])
 
 
-@compiled
+@inlined
 def _next_mean(
     grids: Grids,
     score: int,
+    code: float,
     mean: float,
     weight: float,
     total: float,
@@ -131,10 +133,10 @@ def _next_mean(
     mean = exact.running_mean(mean, weight, total, count)
     if grids.codec == EXACT:
         return exact.round_mean(mean)
-    return round_to_grid(grids.means[score], mean, uniform(seed, draw))
+    return round_to_grid(grids.means[score], mean, uniform(seed, draw), int(code))
 
 
-@compiled
+@inlined
 def _within(grids: Grids, score: int, code: float, reach: float) -> float:
     """The nearest code whose mean is no further than `reach` from 0."""
     if grids.codec == EXACT:
@@ -146,7 +148,7 @@ def _within(grids: Grids, score: int, code: float, reach: float) -> float:
     return code
 
 
-@compiled
+@inlined
 def _next_count(grids: Grids, code: float, more: int, seed: np.uint64) -> float:
     if grids.codec == EXACT:
         return exact.add_count(code, more)

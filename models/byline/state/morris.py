@@ -8,7 +8,7 @@ Morris (1978), "Counting large numbers of events in small registers".
 
 import numpy as np
 
-from byline.arrays import Floats, compiled
+from byline.arrays import Floats, inlined
 from byline.state.rounding import round_to_grid
 
 
@@ -21,6 +21,6 @@ def counts(base: float, unit: float) -> Floats:
     return np.array([unit * (base**code - 1) / (base - 1) for code in range(256)])
 
 
-@compiled
+@inlined
 def add(counts: Floats, code: int, more: int, chance: float) -> int:
-    return round_to_grid(counts, counts[code] + more, chance)
+    return round_to_grid(counts, counts[code] + more, chance, code)

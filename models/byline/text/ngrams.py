@@ -7,12 +7,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from byline.arrays import Bytes, Chars, Hashes, Ints, compiled
+from byline.arrays import Bytes, Chars, Hashes, Ints, compiled, inlined
 from byline.hashing import EMPTY, pair, probe
+from byline.machine import LANES
 from byline.strings import Strings
 from byline.text.alphabet import LONGEST_EXPANSION, Alphabet, point_of
 from byline.text.normalize import PADDING, normalize
-from byline.text.pieces import MOST_PIECES
 from byline.text.symbols import NAMES, generalise
 from byline.text.tokens import tokenize
 
@@ -32,19 +32,20 @@ class Scratch(NamedTuple):
     """Room to work on one post at a time."""
 
     chars: Chars
+    breaks: Ints
     spans: Ints
     ngrams: Hashes
     seen: Hashes
-    pieces: Hashes
     salt: np.uint64 = _SALT  # so that nobody can choose words that crowd one part of `seen`
 
     @classmethod
     def for_texts(cls, texts: Strings) -> Self:
         # Only a character of two bytes or more expands. Untouched pages cost nothing.
         longest = int(texts.lengths.max(initial=0))
-        room = longest * LONGEST_EXPANSION // 2 + PADDING
-        ngrams, seen, pieces = (np.empty(n, np.uint64) for n in (2 * room, 4 * room, MOST_PIECES))
-        return cls(np.empty(room, np.uint32), np.empty((room, 2), np.int64), ngrams, seen, pieces)
+        room = (longest + 1) * LONGEST_EXPANSION // 2 + PADDING
+        ngrams, seen = np.empty(2 * room, np.uint64), np.empty(4 * room, np.uint64)
+        breaks, spans = np.empty(room // LANES, np.int64), np.empty((room, 2), np.int64)
+        return cls(np.empty(room, np.uint32), breaks, spans, ngrams, seen)
 
 
 @compiled
@@ -53,20 +54,29 @@ def ngrams_of(text: Bytes, alphabet: Alphabet, style: Style, scratch: Scratch) -
 
     One that does not count again is left EMPTY, so unigrams stay in step with `scratch.spans`.
     """
-    chars, spans, ngrams, seen, _, salt = scratch
-    tokens = tokenize(chars, normalize(text, alphabet, chars), style.loose_links, ngrams, spans)
-    if style.symbols:
-        tokens = generalise(chars, tokens, ngrams, spans)
-    for at in range(tokens - 1):
-        ngrams[tokens + at] = pair(ngrams[at], ngrams[at + 1])
-    count = max(2 * tokens - 1, 0)
+    count = ngrams_with_repeats(text, alphabet, style, scratch)
     if style.once:
-        _blank_repeats(ngrams[:count], seen, salt)
+        blank_repeats(scratch.ngrams[:count], scratch.seen, scratch.salt)
     return count
 
 
+@inlined
+def ngrams_with_repeats(text: Bytes, alphabet: Alphabet, style: Style, scratch: Scratch) -> int:
+    """As `ngrams_of`, for a caller that sees to `style.once` itself."""
+    chars, breaks, spans, ngrams, _, _ = scratch
+    length = normalize(text, alphabet, chars)
+    tokens = tokenize(chars, length, style.loose_links, breaks, ngrams, spans)
+    if style.symbols:
+        tokens = generalise(chars, tokens, ngrams, spans)
+    bigrams = ngrams[tokens:]
+    for at in range(tokens - 1):
+        bigrams[at] = pair(ngrams[at], ngrams[at + 1])
+    return max(2 * tokens - 1, 0)
+
+
 @compiled
-def _blank_repeats(ngrams: Hashes, room: Hashes, salt: np.uint64) -> None:
+def blank_repeats(ngrams: Hashes, room: Hashes, salt: np.uint64) -> None:
+    """Make EMPTY each n-gram that is the same as an earlier one."""
     size = 1
     while size < 4 * len(ngrams) and 2 * size <= len(room):
         size *= 2

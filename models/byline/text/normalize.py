@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from byline.arrays import Bytes, Chars, compiled
+from byline.arrays import Bytes, Chars, compiled, inlined
+from byline.machine import LANES, lowest_bit, outside
 from byline.text.alphabet import (
     CODE_POINTS,
     EMOJI,
@@ -17,7 +18,7 @@ from byline.text.alphabet import (
     rank_of,
 )
 
-PADDING = 4  # spaces after the last char, so that the tokenizer may look ahead unchecked
+PADDING = LANES  # spaces after the last char, so that the tokenizer may look ahead unchecked
 _KEYCAP = pack(0x20E3, MODIFIER)
 _AS_SIGN = pack(0, SIGN)
 _MOST_MARKS = 30  # Unicode's stream-safe limit; sorting no further keeps the time linear
@@ -31,9 +32,9 @@ def normalize(text: Bytes, alphabet: Alphabet, chars: Chars) -> int:
     while at < len(text):
         byte = text[np.uint64(at)]
         if byte < 0x80:
-            chars[np.uint64(count)] = table[byte] ^ byte
-            at += 1
-            count += 1
+            run = _copy_ascii(text, at, table, chars, count)
+            at += run
+            count += run
             continue
         point, at = _decode(text, at)
         char = table[point] ^ point
@@ -42,21 +43,36 @@ def normalize(text: Bytes, alphabet: Alphabet, chars: Chars) -> int:
                 count = _append(chars, count, part)
         else:
             count = _append(chars, count, char)
-    chars[count : count + PADDING] = 0
+    for space in range(PADDING):
+        chars[np.uint64(count + space)] = 0
     return count
 
 
-@compiled
+@inlined
+def _copy_ascii(text: Bytes, at: int, table: Chars, chars: Chars, count: int) -> int:
+    """Write the chars of one ASCII byte or more, and return of how many."""
+    if at + LANES > len(text) or text[np.uint64(at + 1)] >= 0x80:
+        byte = text[np.uint64(at)]
+        chars[np.uint64(count)] = table[byte] ^ byte
+        return 1
+    for lane in range(LANES):  # whatever is past the ASCII will be overwritten
+        byte = text[np.uint64(at + lane)]
+        chars[np.uint64(count + lane)] = table[byte] ^ byte
+    return lowest_bit(outside(text, at, 0x80, 0, 0) | 1 << LANES)
+
+
+@inlined
 def _decode(text: Bytes, at: int) -> tuple[int, int]:
-    lead = text[at]
+    lead = text[np.uint64(at)]
     size = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
     point = lead & (0x7F >> size)
-    for byte in text[at + 1 : at + size]:
-        point = point << 6 | byte & 0x3F
+    for more in range(1, 4):
+        if more < size and at + more < len(text):
+            point = point << 6 | text[np.uint64(at + more)] & 0x3F
     return min(point, CODE_POINTS - 1), at + size  # even bad UTF-8 stays within the table
 
 
-@compiled
+@inlined
 def _append(chars: Chars, count: int, char: int) -> int:
     before = kind_of(chars[count - 1]) if count else SIGN
     if kind_of(char) == JOINER and before != EMOJI and before != MODIFIER:

@@ -5,7 +5,7 @@ They let a word share what is known of words like it: inflections, compounds and
 
 import numpy as np
 
-from byline.arrays import Chars, Hashes, compiled
+from byline.arrays import Chars, Hashes, inlined
 from byline.hashing import START, absorb, mix
 from byline.text.alphabet import CODE_POINTS, LETTER, MARK, kind_of, point_of
 from byline.text.tokens import LINK
@@ -16,7 +16,7 @@ MOST_PIECES = _LONGEST
 _EDGE, _PIECE = CODE_POINTS, CODE_POINTS + 1  # no text holds these
 
 
-@compiled
+@inlined
 def pieces_of(word: Chars, token: np.uint64, pieces: Hashes) -> int:
     """Write the hashes of a token's pieces, and return how many there are."""
     length = len(word)
@@ -31,7 +31,7 @@ def pieces_of(word: Chars, token: np.uint64, pieces: Hashes) -> int:
     return runs + 1
 
 
-@compiled
+@inlined
 def _hash(word: Chars, start: int, width: int) -> np.uint64:
     state = absorb(START, _PIECE)
     for at in range(start, start + width):

@@ -3,10 +3,12 @@
 import numpy as np
 
 from byline.arrays import Hashes, Rows, compiled
-from byline.hashing import empty_slots, probe
+from byline.hashing import probe, slots_for
 
 UNKNOWN = -1
 _BLOCK = 1024  # slots, of which half are full at most, on average
+# Side by side and within one cache line, a slot and its row cost a single wait for memory.
+_ENTRY = np.dtype([("ngram", np.uint64), ("row", np.int32)], align=True)
 
 
 class Vocabulary:
@@ -19,8 +21,9 @@ class Vocabulary:
     def __init__(self, ngrams: Hashes, room: int = 0) -> None:
         """`room` is for so many more to be put in the slots."""
         self.ngrams = ngrams
-        self.slots = empty_slots(len(ngrams) + room)
-        self.rows = np.full(len(self.slots), UNKNOWN, np.int32)
+        table = np.zeros(slots_for(len(ngrams) + room), _ENTRY)
+        self.slots, self.rows = table["ngram"], table["row"]
+        self.rows[:] = UNKNOWN
         _insert(ngrams, self.slots, self.rows)
 
     def __len__(self) -> int:
@@ -38,7 +41,7 @@ def are_scattered(ngrams: Hashes) -> bool:
     >>> are_scattered(np.arange(1, 1000, dtype=np.uint64) << np.uint64(32))
     False
     """
-    homes = ngrams & np.uint64(len(empty_slots(len(ngrams))) - 1)
+    homes = ngrams & np.uint64(slots_for(len(ngrams)) - 1)
     crowds = np.bincount(homes.astype(np.int64) // _BLOCK, minlength=1)
     return bool(ngrams.all() and crowds.max() <= 0.75 * _BLOCK)
 
