@@ -14,7 +14,7 @@ faults: .venv/with-dev .venv/compiled
 	$(BIN)/python -m tests.faults
 
 # STREAM takes options for the stream half, such as STREAM='--parts latency'.
-bench: .venv/with-peers .venv/uvloop .venv/quix/installed .venv/compiled
+bench: .venv/with-peers .venv/quix/installed .venv/compiled
 	@test -d "$(DATA)/congress" || { echo 'set DATA to the folder that holds congress' >&2; exit 1; }
 	@command -v javac >/dev/null && command -v mvn >/dev/null || \
 		{ echo 'make bench needs a JDK, 17 or later, and Maven' >&2; exit 1; }
@@ -36,11 +36,6 @@ $(BIN)/pip:
 
 .venv/with-%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[$*]'
-	@touch $@
-
-# The event loop of the Faust peer.
-.venv/uvloop: | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check uvloop==0.24.0
 	@touch $@
 
 # With byline's own numba, so that the scorer is the same machine code.

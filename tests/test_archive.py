@@ -81,7 +81,7 @@ def test_days_add_up_to_one_run(replay, stream, tmp_path, codec):
         rows, due, said = replay(folder, "--codec", codec)
         updates += due
     assert (rows, updates) == replay(folder, "--codec", codec, state=None)[:2]
-    assert "Read 2,001 posts; 0 skipped as repeats, 0 bad, 4,500 counted before" in said
+    assert "Read 2,001 posts; 0 skipped, 0 bad, 4,500 counted before" in said
     assert replay(folder, "--codec", codec)[:2] == (rows, "")
 
 

@@ -175,7 +175,7 @@ def test_posts_of_one_array_with_no_ids_round_apart():
 @pytest.mark.parametrize(
     ("record", "cause"),
     [
-        (page({"id": "1", "text": "hi"}), "ask X for `author_id`"),
+        (page({"id": "1", "text": "hi"}), "nor X's `author_id`"),
         ({"tweet": {"full_text": "hi"}}, "give the export's folder or zip"),
         ({"user": {"id_str": "7"}}, "neither `full_text` nor `text`"),
         ({"who": "ann", "said": "hi"}, "no known format.*--author-field"),

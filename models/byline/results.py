@@ -69,14 +69,15 @@ def as_meant(cell: str) -> str:
 
 
 def _csv(file: BinaryIO, header: Header, chunks: Iterable[Columns]) -> None:
-    text = io.TextIOWrapper(file, "utf-8", newline="")
-    writer = csv.writer(text)
-    writer.writerow(_as_text([name for name, _ in header]))
+    def write(rows: Iterable[Iterable[Any]]) -> None:
+        csv.writer(text := io.StringIO()).writerows(rows)
+        file.write(text.getvalue().encode())
+
+    write([_as_text([name for name, _ in header])])
     for columns in chunks:
         kinds = zip(columns, header, strict=True)
         safe = [_as_text(column) if kind is str else column for column, (_, kind) in kinds]
-        writer.writerows(zip(*safe, strict=True))
-    text.detach()
+        write(zip(*safe, strict=True))
 
 
 def _json_lines(file: BinaryIO, header: Header, chunks: Iterable[Columns]) -> None:

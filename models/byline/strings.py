@@ -87,7 +87,7 @@ def _unframe(lists: Bytes, data: Bytes, offsets: Ints) -> bool:
     """Copy out the strings, each of which follows its length."""
     at = row = 0
     while row < len(offsets) - 1:
-        mark, length, at = np.int64(lists[at]), 0, at + 1
+        mark, length, at = int(lists[at]), 0, at + 1
         if mark & 0xF0 == _ARRAY_4 or _ARRAY_16 <= mark <= _ARRAY_32:
             at += 4 if mark == _ARRAY_32 else 2 if mark == _ARRAY_16 else 0
             continue

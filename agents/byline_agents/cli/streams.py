@@ -72,6 +72,7 @@ def publish(
     if feed and (sources != [feed] or speed or any(fields)):
         raise BylineError("a live feed takes no other source, no --speed and no names of fields")
     reader = Reader(() if feed else map(Path, sources or ()), fields)
+    reader.in_columns = False
     rows = read_rows(labels, attribute or ()) if labels else {}
     with connected(broker, app, kafka_config, replication_factor) as cluster:
         if rows:

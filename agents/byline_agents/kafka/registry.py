@@ -46,7 +46,8 @@ class Registry:
     def _read_avro(self) -> Callable[[bytes], object]:
         from confluent_kafka.schema_registry.avro import AvroDeserializer
 
-        return AvroDeserializer(self._client)
+        read: Callable[[bytes], object] = AvroDeserializer(self._client)
+        return read
 
     def as_json(self, values: Sequence[bytes]) -> Iterator[bytes | str]:
         """Each framed value as JSON, or why it cannot be."""

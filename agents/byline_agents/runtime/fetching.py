@@ -22,6 +22,7 @@ from byline_agents.runtime.runs import Run
 Fetched = dict[TP, tuple[list[Run], range]]  # with the offsets that they cover
 
 _COMMIT_TIME = 3.0
+_BUSY = 1500  # records in a round: about enough for the broker to answer without waiting
 
 runs.install()
 
@@ -108,6 +109,7 @@ class FetchingThread(AIOKafkaConsumerThread):
         for each, state in states.items():
             if not state.has_valid_position or state.position != starts[each]:
                 consumer.seek(TopicPartition(*each), starts[each])
+        consumer.resume(*consumer.paused())
         try:
             records = await consumer.getmany(timeout_ms=timeout * 1000)
         except (NoOffsetForPartitionError, OffsetOutOfRangeError) as error:
@@ -118,11 +120,17 @@ class FetchingThread(AIOKafkaConsumerThread):
                 raise
             (((topic, partition), offset),) = error.args[0].items()
             raise expired(self.app.conf.id, TP(topic, partition), offset) from error
-        return {
+        fetched = {
             each: (records.get(each, []), range(starts[each], state.position))
             for each, state in states.items()
             if state is self._state(generation, each) and state.position != starts[each]
         }
+        # aiokafka fetches ahead, which speeds a backlog. But on a busy stream that has been caught
+        # up with, records would only wait out this round in its buffer, at each hop.
+        is_busy = sum(len(offsets) for _, offsets in fetched.values()) > _BUSY
+        if is_busy and all(states[each].position >= states[each].lso for each in fetched):
+            consumer.pause(*consumer.assignment())
+        return fetched
 
     def _state(self, generation: int, partition: TP) -> Any:
         consumer = self._ensure_consumer()

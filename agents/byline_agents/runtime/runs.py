@@ -30,9 +30,10 @@ class Run:
 
     def records_from(self, start: int) -> Iterator[Record]:
         """Unpack them, which can be done once."""
+        records: Iterator[Record] = iter(self._batch)
         if self.base_offset >= start:
-            return iter(self._batch)
-        return dropwhile(lambda record: record.offset < start, self._batch)
+            return records
+        return dropwhile(lambda record: record.offset < start, records)
 
 
 class _Runs:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import date
 from itertools import islice
 from os import PathLike
@@ -12,10 +13,12 @@ from uuid import UUID
 import msgspec
 import numpy as np
 
+from byline.arrays import Ints
 from byline.errors import BylineError
 from byline.interface.frames import WHOLE, Frame, is_missing, posts_in
 from byline.posts import plain
-from byline.posts.batch import FIELDS, Batch
+from byline.posts.batch import FIELDS, TEXT_LIMIT, Batch, Post, Posts
+from byline.posts.columns import Gatherer
 from byline.posts.decoder import Decoder
 from byline.posts.fields import Fields
 from byline.posts.files import JSON, suffix_of
@@ -95,12 +98,23 @@ def _from_items(posts: Iterable[Any], first_position: int) -> Iterator[Batch]:
     """Each goes through JSON, so that it is held to just the rules of a post in a file."""
     items, done, decoder = iter(posts), 0, Decoder()
     while chunk := list(islice(items, _CHUNK)):
-        records = [_record(item, done + row) for row, item in enumerate(chunk)]
-        batch, _, _, bad = decoder.decode(records, first_position + done + np.arange(len(chunk)))
-        if bad:
-            raise _bad(done + bad[0].row, bad[0].cause)
+        positions = first_position + done + np.arange(len(chunk))
+        if (batch := _as_they_are(chunk, positions)) is None:
+            records = [_record(item, done + row) for row, item in enumerate(chunk)]
+            batch, _, _, bad = decoder.decode(records, positions)
+            if bad:
+                raise _bad(done + bad[0].row, bad[0].cause)
         yield batch
         done += len(chunk)
+
+
+def _as_they_are(items: list[Any], positions: Ints) -> Batch | None:
+    """Dictionaries of strings that are within the limits need no such detour."""
+    with suppress(msgspec.ValidationError, UnicodeError):
+        (gatherer := Gatherer()).add(Posts(msgspec.convert(items, list[Post]), positions))
+        if (batch := gatherer.batch()).texts.lengths.max() <= TEXT_LIMIT:
+            return batch
+    return None
 
 
 def _record(item: Any, row: int) -> bytes:

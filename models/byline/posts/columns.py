@@ -1,5 +1,6 @@
 """Posts in Arrow's columns, as Parquet files and data frames give them."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
@@ -12,6 +13,7 @@ from byline.posts.batch import FIELDS, LONGEST_NAME, TEXT_LIMIT, Batch, Post, Po
 from byline.strings import Strings, packed
 
 Flaws = dict[str, Flags]  # the rows that hold no post, by cause
+_ENOUGH_POSTS, _ENOUGH_BYTES = 5000, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -48,16 +50,34 @@ class Gatherer:
     def __init__(self) -> None:
         self._packed: dict[str, list[bytes]] = {name: [] for name in FIELDS}
         self._positions = [np.empty(0, np.int64)]
+        self.count = self.size = 0
 
     def add(self, posts: Posts) -> None:
         for name, parts in self._packed.items():
             parts.append(packed(list(map(attrgetter(name), posts.records))))
+            self.size += len(parts[-1])
         self._positions.append(posts.positions)
+        self.count += len(posts)
 
     def batch(self) -> Columns:
-        count = len(positions := np.concatenate(self._positions))
-        columns = {k: Strings.of_packed(b"".join(v), count) for k, v in self._packed.items()}
-        return Columns(columns, positions)
+        columns = {k: Strings.of_packed(b"".join(v), self.count) for k, v in self._packed.items()}
+        return Columns(columns, np.concatenate(self._positions))
+
+
+def gathered(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """The same posts, in batches of columns that are long enough to bear what each costs."""
+    gatherer = Gatherer()
+    for posts in batches:
+        if isinstance(posts, Posts):
+            gatherer.add(posts)
+        is_full = gatherer.count >= _ENOUGH_POSTS or gatherer.size >= _ENOUGH_BYTES
+        if is_full or (gatherer.count and isinstance(posts, Columns)):
+            yield gatherer.batch()
+            gatherer = Gatherer()
+        if isinstance(posts, Columns):
+            yield posts
+    if gatherer.count:
+        yield gatherer.batch()
 
 
 def as_text(table: Any, places: list[int | None]) -> tuple[dict[str, Any], Flaws]:

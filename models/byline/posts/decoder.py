@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -125,9 +126,11 @@ def ranks_in(rows: Ints) -> Ints:
 
 def _told_apart(positions: Ints, rows: Ints, posts: list[Post]) -> Ints:
     """Posts with no id round by their positions, so those of one record must not share one."""
-    positions, ranks = positions[rows], ranks_in(rows)
-    for place in np.flatnonzero(ranks).tolist():
-        positions[place] += 0 if posts[place].id else ranks[place] << 44
+    positions = positions[rows]
+    if not all(map(attrgetter("id"), posts)):
+        ranks = ranks_in(rows)
+        for place in np.flatnonzero(ranks).tolist():
+            positions[place] += 0 if posts[place].id else ranks[place] << 44
     return positions
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from byline.errors import BylineError
 from byline.posts.batch import Batch
+from byline.posts.columns import gathered
 from byline.posts.fields import USUAL, Fields
 from byline.posts.reading import FileError, NoColumnsError, Stretch
 from byline.posts.repeats import Repeats
@@ -25,6 +26,8 @@ class Reader:
     Reading goes on past bad records and damaged files, so that all that can be read is. Call
     `check` afterwards to learn whether the input was whole.
     """
+
+    in_columns = True  # long batches of arrays; one who wants the records can spare that
 
     def __init__(self, sources: Iterable[Path], fields: Fields = USUAL) -> None:
         self.fields = fields
@@ -77,7 +80,9 @@ class Reader:
             with open_source(path) as file:
                 for name, stretches in parts_of(file, path, self.fields):
                     try:
-                        for posts in self._counted(name, stretches):
+                        batches = self._counted(name, stretches)
+                        may_wait = self.in_columns and file.seekable()
+                        for posts in gathered(batches) if may_wait else batches:
                             self.bytes_read = bytes_before + (file.seekable() and file.tell())
                             yield posts
                         has_part = True

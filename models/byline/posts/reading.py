@@ -8,7 +8,7 @@ from byline.posts.batch import Batch
 from byline.posts.fields import Fields
 from byline.sheets import place_of
 
-MOST = 20_000  # records in a stretch, however short they are
+MOST = 500  # records in a stretch, so that their objects stay in the processor's cache
 
 
 class Stretch(NamedTuple):

@@ -48,9 +48,7 @@ class Recogniser:
         if is_notice(values):
             return None
         if "text" in values and "author" not in values:
-            raise ValueError(
-                "the record has no `author`; give --author-field, or ask X for `author_id`"
-            )
+            raise ValueError("the record has no `author`, nor X's `author_id`")
         raise ValueError(
             "the record is in no known format, and lacks an `author` or a `text`; "
             "name its fields with --author-field and --text-field"
