@@ -107,6 +107,8 @@ def _find(lookup: Lookup, ngrams: Hashes, found: Rows, coming: Hashes) -> None:
             _expect(lookup, coming[at])
         row = found[at] = lookup.rows[probe(lookup.slots, ngrams[at])]
         prefetch(lookup.weights, row)
+        if lookup.weights.shape[1] > 1:
+            prefetch(lookup.weights, row + 1)  # the row may end in another cache line
     for ngram in coming[len(found) :]:
         _expect(lookup, ngram)
 
