@@ -101,7 +101,9 @@ def test_a_replays_state_folder_knows_its_authors_files_and_repeats(tmp_path):
     options = "--model", V1 / "pets.byline", "--state-dir", state
     done = byline("replay", V1 / "later.jsonl", repeats, *options)
     assert done.stdout == (V1 / "archive.csv").read_text()
-    assert re.match(r"Read 0 posts; [1-9]\d* skipped \(\d+ as repeats\), 0 bad, \d+ counted", done.stderr)
+    assert re.match(
+        r"Read 0 posts; [1-9]\d* skipped \(\d+ as repeats\), 0 bad, \d+ counted", done.stderr
+    )
 
 
 def test_erasures_and_notes_keep_their_form():

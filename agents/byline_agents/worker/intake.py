@@ -16,7 +16,7 @@ from byline_agents.kafka.values import Values
 from byline_agents.runtime import Batch
 from byline_agents.runtime.batch import Record
 
-_BYTES, _FEWEST, _MOST = 1 << 18, 48, 400  # records that are decoded at once: their size and number
+_BYTES, _FEWEST, _MOST = 1 << 19, 64, 400  # records that are decoded at once: their size and number
 _offset, _value, _id = attrgetter("offset"), attrgetter("value"), attrgetter("id")
 
 
