@@ -9,6 +9,7 @@ from hypothesis import settings
 pytest.register_assert_rewrite("tests.support")
 
 from byline import model_file  # noqa: E402
+from byline_agents.shelf.shelf import Shelf  # noqa: E402
 from tests.support import brokers, synthetic  # noqa: E402
 from tests.support.application import Application, byline  # noqa: E402
 from tests.support.skipping import missing  # noqa: E402
@@ -66,6 +67,16 @@ def model_path(training_files):
 @pytest.fixture(scope="session")
 def model(model_path):
     return model_file.load(model_path)
+
+
+@pytest.fixture(scope="session")
+def trainers_model(broker, training_files, tmp_path_factory):
+    """The name of the model that a trainer makes of the training files, as plain posts."""
+    posts, labels = training_files
+    with closing(Application(broker, tmp_path_factory.mktemp("trainer"))) as app:
+        app.publish(posts, "--labels", labels, "--partitions", 1)
+        app.train_once()
+        return Shelf(app.cluster).current().name
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from byline import model_file
 from byline.errors import BylineError
 from byline.posts.batch import Post
 from byline_agents.kafka import registry as client
@@ -94,7 +93,7 @@ def test_a_registry_that_fails_is_never_taken_for_a_bad_record(registry, monkeyp
 
 
 def test_a_worker_and_a_trainer_read_avro_and_json_schema(
-    app, registry, model_path, training_files, tmp_path
+    app, registry, model_path, trainers_model, training_files, tmp_path
 ):
     path, labels = training_files
     for_avro, for_json = registry.register(POST), registry.register({"type": "object"}, "JSON")
@@ -117,4 +116,4 @@ def test_a_worker_and_a_trainer_read_avro_and_json_schema(
 
     app.publish("--labels", labels)
     app.train_once("--kafka-config", config)
-    assert Shelf(app.cluster).current().name == model_file.load(model_path).name
+    assert Shelf(app.cluster).current().name == trainers_model

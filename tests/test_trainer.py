@@ -13,6 +13,7 @@ from byline.strings import Strings
 from byline.training.limits import ROOMY
 from byline_agents.kafka import truth
 from byline_agents.kafka.topics import ensure_truth_topic
+from byline_agents.kafka.values import Values
 from byline_agents.shelf.shelf import Shelf
 from byline_agents.trainer.history import history
 from tests.support.application import wait_until
@@ -67,7 +68,7 @@ def test_history_has_archives_and_the_topic_without_repeats(app, stream, tmp_pat
     archive = write_posts(tmp_path / "archive.jsonl", stream[:4000])
     app.publish(write_posts(tmp_path / "live.jsonl", stream[3000:]))
     app.write(app.topic, ("key", "not a post"))
-    batches = history(app.cluster, app.topic, [archive])
+    batches = history(app.cluster, app.topic, [archive], Values())
     first = next(batches)
     app.write(app.topic, ("late", '{"author": "late", "text": "after the reading began"}'))
     ids = [post.id for posts in (first, *batches) for post in posts.records]
