@@ -70,13 +70,13 @@ def model(model_path):
 
 
 @pytest.fixture(scope="session")
-def trainers_model(broker, training_files, tmp_path_factory):
-    """The name of the model that a trainer makes of the training files, as plain posts."""
+def trainers_weights(broker, training_files, tmp_path_factory):
+    """Those that a trainer learns from the training files, as plain posts."""
     posts, labels = training_files
     with closing(Application(broker, tmp_path_factory.mktemp("trainer"))) as app:
         app.publish(posts, "--labels", labels, "--partitions", 1)
         app.train_once()
-        return Shelf(app.cluster).current().name
+        return Shelf(app.cluster).current().scorer.weights.tobytes()
 
 
 @pytest.fixture(scope="session")

@@ -93,7 +93,7 @@ def test_a_registry_that_fails_is_never_taken_for_a_bad_record(registry, monkeyp
 
 
 def test_a_worker_and_a_trainer_read_avro_and_json_schema(
-    app, registry, model_path, trainers_model, training_files, tmp_path
+    app, registry, model_path, trainers_weights, training_files, tmp_path
 ):
     path, labels = training_files
     for_avro, for_json = registry.register(POST), registry.register({"type": "object"}, "JSON")
@@ -116,4 +116,4 @@ def test_a_worker_and_a_trainer_read_avro_and_json_schema(
 
     app.publish("--labels", labels)
     app.train_once("--kafka-config", config)
-    assert Shelf(app.cluster).current().name == trainers_model
+    assert Shelf(app.cluster).current().scorer.weights.tobytes() == trainers_weights

@@ -134,7 +134,7 @@ def test_samples_written_to_the_topic_as_they_are_give_what_replay_does(app, sam
 
 
 def test_the_same_posts_in_any_format_train_and_score_the_same(
-    app, training_files, model_path, trainers_model, tmp_path
+    app, training_files, model_path, trainers_weights, tmp_path
 ):
     path, labels = training_files
     posts = [json.loads(line) for line in path.read_text().splitlines()]
@@ -154,7 +154,7 @@ def test_the_same_posts_in_any_format_train_and_score_the_same(
 
     app.publish("--labels", labels)
     app.train_once()
-    assert Shelf(app.cluster).current().name == trainers_model
+    assert Shelf(app.cluster).current().scorer.weights.tobytes() == trainers_weights
 
 
 def test_a_worker_reads_named_fields_and_what_publish_made_of_them(

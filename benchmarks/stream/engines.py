@@ -16,7 +16,7 @@ QUIX_PYTHON = ROOT / ".venv/quix/bin/python"
 # What outlives one collection is a cache entry, so it is promoted at once and not copied again.
 JAVA_OPTIONS = os.environ.get(
     "BENCH_JAVA_OPTIONS",
-    "-XX:+UseSerialGC -Xms3g -Xmx3g -Xmn256m -XX:MaxTenuringThreshold=0"
+    "-XX:+UseSerialGC -Xms8g -Xmx8g -Xmn256m -XX:MaxTenuringThreshold=0"
     " -XX:+UseTransparentHugePages",
 )
 
