@@ -1,4 +1,4 @@
-"""Posts in Arrow's columns, as Parquet files and data frames give them."""
+"""Posts as columns: gathered from records, or from the Arrow tables of Parquet and data frames."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

@@ -151,7 +151,7 @@ def _listed(found: Found) -> Sequence[Post | None]:
 def _past_limits(records: Sequence[bytes]) -> dict[int, str]:
     lengths = np.fromiter(map(len, records), np.int64, len(records))
     rows = np.flatnonzero((lengths > 2 * DEEPEST) & (lengths <= RECORD_LIMIT))
-    deep = rows[too_deep([records[row] for row in rows.tolist()])].tolist()
+    deep = rows[too_deep([records[row] for row in rows.tolist()], lengths[rows])].tolist()
     long = np.flatnonzero(lengths > RECORD_LIMIT).tolist()
     return dict.fromkeys(deep, _TOO_DEEP) | dict.fromkeys(long, TOO_LONG)
 

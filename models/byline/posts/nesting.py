@@ -11,10 +11,9 @@ _QUOTE, _BACKSLASH, _COMMA, _SEMICOLON, _NEWLINE, _SPACE, _OPEN_ARRAY, _CLOSE_AR
 _OPEN, _CLOSE, _CURLY = *b"{}", 0x20  # a square bracket with that bit set is a curly one
 
 
-def too_deep(records: list[bytes]) -> Flags:
+def too_deep(records: list[bytes], lengths: Ints) -> Flags:
     deep = np.zeros(len(records), bool)
-    offsets = offsets_of(np.fromiter(map(len, records), np.int64, len(records)))
-    _mark_deep(np.frombuffer(b"".join(records), np.uint8), offsets, deep)
+    _mark_deep(np.frombuffer(b"".join(records), np.uint8), offsets_of(lengths), deep)
     return deep
 
 
