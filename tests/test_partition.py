@@ -105,13 +105,13 @@ def test_a_crash_before_a_step_loses_and_repeats_nothing(
     if step == "table":
         partition._replica.apply = Mock(side_effect=CrashError)
     else:
-        producer = partition._producer
+        producer = partition._writer._producer
 
         def crash(timeout):
             producer.flush()  # so the changelog will end in an aborted transaction
             raise CrashError
 
-        partition._producer = Mock(wraps=producer, commit_transaction=crash)
+        partition._writer._producer = Mock(wraps=producer, commit_transaction=crash)
     with pytest.raises(CrashError):
         tally(partition, ANN, (900, 2000))
     tally(partition := take_over(folder), (900, 3000), again=2)

@@ -2,7 +2,7 @@
 
 import time
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaException
 
 from byline.errors import BylineError
 from byline.posts import plain
@@ -12,10 +12,9 @@ from byline_agents.kafka.cluster import PATIENCE, Cluster, reason
 from byline_agents.kafka.reading import read_all
 from byline_agents.kafka.sending import produce
 from byline_agents.kafka.topics import Topic, describe_all, ensure_position_topic
+from byline_agents.kafka.transactions import SoleWriter, is_fenced
 
-_FENCED = KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH
 _CHECK = 2.0  # seconds between looks at the topics' ids
-_GRACE = 2.0  # seconds to abort in, so that readers need not wait for the transaction to expire
 
 
 class Logbook:
@@ -36,12 +35,10 @@ class Logbook:
             ) from error
         self._checked = time.monotonic()
         settings = {
-            "transactional.id": self.name,
             "transaction.timeout.ms": int(PATIENCE * 1000),
             "linger.ms": 50,  # a commit sends at once
-            "retry.backoff.ms": 10,
         }
-        self._producer = cluster.producer(settings)
+        self._writer = SoleWriter(cluster, self.name, settings)
 
     def read(self) -> Position:
         """The stored position, which is final only after `claim`."""
@@ -50,9 +47,8 @@ class Logbook:
         return Position.restore(kept, self._posts.id, self.name)
 
     def claim(self) -> None:
-        """Fence any other publisher, and settle the transaction that it had begun."""
         try:
-            self._producer.init_transactions(PATIENCE)
+            self._writer.claim()
         except KafkaException as error:
             raise BylineError(
                 f"cannot begin Kafka transactions as {self.name}: {reason(error)}; "
@@ -61,14 +57,11 @@ class Logbook:
 
     def commit(self, posts: list[Post], position: Position) -> None:
         self._check_topics()
-        producer = self._producer
+        records = [(post.author, plain.encode(post)) for post in posts]
         try:
-            producer.begin_transaction()
-            produce(
-                producer, self._posts.name, [(each.author, plain.encode(each)) for each in posts]
-            )
-            produce(producer, self.name, position.take_changes(), partition=0)
-            producer.commit_transaction(PATIENCE)
+            with self._writer.transaction() as producer:
+                produce(producer, self._posts.name, records)
+                produce(producer, self.name, position.take_changes(), partition=0)
         except KafkaException as error:
             raise self._failure(error) from error
 
@@ -86,12 +79,7 @@ class Logbook:
         self._checked = time.monotonic()
 
     def _failure(self, error: KafkaException) -> BylineError:
-        codes = [error.args[0].code()]
-        try:
-            self._producer.abort_transaction(_GRACE)
-        except KafkaException as second:
-            codes.append(second.args[0].code())
-        if any(code in _FENCED for code in codes):
+        if is_fenced(error):
             return BylineError(
                 f"fenced: another publisher has taken over the feed into {self._posts.name}, or "
                 f"this one stood still for {PATIENCE:.0f} s. The next goes on from the last commit"

@@ -7,14 +7,15 @@ from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
-from confluent_kafka import KafkaError, KafkaException, Message
+from confluent_kafka import KafkaException, Message
 
 from byline.errors import BylineError
 from byline.tally import Tally
 from byline.updates import Standing
-from byline_agents.kafka.cluster import PATIENCE, Cluster, reason
+from byline_agents.kafka.cluster import Cluster, reason
 from byline_agents.kafka.reading import OffsetError, read
 from byline_agents.kafka.sending import produce
+from byline_agents.kafka.transactions import SoleWriter, is_fenced
 from byline_agents.runtime.batch import Record
 from byline_agents.worker import metrics
 from byline_agents.worker.draft import Draft
@@ -48,10 +49,9 @@ class Partition:
         self._replica, self._tally, self._journal = replica, tally, journal
         self._turn, self._is_sound = asyncio.Lock(), True
         self._is_keyed, self._has_caught_up = True, False
-        settings = {"transactional.id": f"{cluster.changelog}-{number}", "retry.backoff.ms": 10}
-        self._producer = cluster.producer(settings)
+        self._writer = SoleWriter(cluster, f"{cluster.changelog}-{number}")
         try:
-            self._producer.init_transactions(PATIENCE)
+            self._writer.claim()
         except KafkaException as error:
             raise self._failure("take over", error) from error
 
@@ -114,18 +114,17 @@ class Partition:
     def commit(self, draft: Draft) -> None:
         if not draft.changes:
             return
-        producer, cluster, receipts = self._producer, self._cluster, list[Message]()
+        cluster, receipts = self._cluster, list[Message]()
         *changes, last = filter(itemgetter(1), draft.changes.items())  # tombstones go first
         with metrics.COMMIT_TIME.time():
             try:
                 # 1. Write updates, states and marks in one transaction.
-                producer.begin_transaction()
-                produce(producer, cluster.labels, draft.labels)
-                to_changelog = partial(produce, producer, cluster.changelog, partition=self._number)
-                to_changelog([(author, None) for author in draft.erased] + changes)
-                to_changelog([last], on_delivery=lambda error, record: receipts.append(record))
-                # 2. Commit it. From here on subscribers see the updates, and they will not recur.
-                producer.commit_transaction(PATIENCE)
+                with self._writer.transaction() as producer:
+                    produce(producer, cluster.labels, draft.labels)
+                    keep = partial(produce, producer, cluster.changelog, partition=self._number)
+                    keep([(author, None) for author in draft.erased] + changes)
+                    keep([last], on_delivery=lambda error, record: receipts.append(record))
+                # 2. It has been committed. Subscribers see the updates, and they will not recur.
             except KafkaException as error:
                 raise self._failure("commit", error) from error
             # 3. Only now write the table. If that fails, it catches up from the changelog.
@@ -149,8 +148,7 @@ class Partition:
             ) from error
 
     def _failure(self, step: str, error: KafkaException) -> BylineError:
-        fenced = error.args[0].code() == KafkaError._FENCED
-        cause = "another worker has taken it over" if fenced else reason(error)
+        cause = "another worker has taken it over" if is_fenced(error) else reason(error)
         return BylineError(
             f"cannot {step} partition {self._number}: {cause}; restart this worker to go on"
         )
