@@ -12,11 +12,10 @@ from byline.cautions import cautions, silences
 from byline.choices import Codec, Weak
 from byline.errors import BylineError
 from byline.evaluation.contest import Verdict, contest
-from byline.evaluation.judges import panel_among
+from byline.evaluation.judges import by_lot, panel_among
 from byline.model import Model
 from byline.posts.batch import Batch
 from byline.state.layout import Layout
-from byline.strings import Strings
 from byline.training.plan import Plan
 from byline.training.sample import LEAST_EACH, MOST_IN_ALL
 from byline.training.train import fit
@@ -48,9 +47,11 @@ class Refit:
     def run(self, check: Callable[[], None]) -> bool:
         """Whether a model was published. `check` is called often, and raises to give up."""
         # 1. Learn what the model must fit, and what is known.
-        holder = (shelf := Shelf(self.cluster)).current()
+        shelf = Shelf(self.cluster)
+        holder = shelf.current()
         layout = shelf.layout or (holder.layout() if holder else None)
-        truth, plan = self._task(known := read_known(self.cluster), layout)
+        known = read_known(self.cluster)
+        truth, plan = self._task(known, layout)
         # 2. Fit, without the authors who will judge.
         sample = plan.gather(self._posts(check), truth)
         for name, labels in truth.items():
@@ -58,7 +59,8 @@ class Refit:
         panel = panel_among(sample.names, truth, plan, holder)
         held_out, judges = (np.array([name in some for name in sample.names]) for some in panel)
         saved = model_file.dumps(fit(sample.of(~held_out), truth, plan, lambda share: check()))
-        _describe(model := model_file.loads(saved))
+        model = model_file.loads(saved)
+        _describe(model)
         # 3. Judge, unless something else settles it.
         check()
         shelf = Shelf(self.cluster)
@@ -74,7 +76,8 @@ class Refit:
             verdict = Verdict(False, "it is untested, and no label has changed since the rollback")
         # 4. Publish, or say why not.
         if verdict.passed:
-            shelf.push(saved, current := model, "trainer")
+            shelf.push(saved, model, "trainer")
+            current = model
         outcome = "published" if verdict.passed else "did not publish"
         log.info("%s model %s: %s", outcome, model.name, verdict.reason)
         metrics.MODEL.info({"model": current.name} if current else {})
@@ -92,9 +95,8 @@ class Refit:
             )
         if len(known.facts) > MOST_KNOWN:
             log.warning("using %d of %d labelled authors", MOST_KNOWN, len(known.facts))
-            authors = list(known.facts)
-            lots = np.argsort(Strings.of(authors).hashes())[:MOST_KNOWN].tolist()
-            known = Known({authors[lot]: known.facts[authors[lot]] for lot in lots}, [])
+            drawn = by_lot(list(known.facts))[:MOST_KNOWN]
+            known = Known({author: known.facts[author] for author in drawn}, [])
         truth, groups = with_groups(known.truth, self._names(known, layout), self.group)
         if empty := [name for name, labels in truth.items() if not labels]:
             asker = f"application {self.cluster.app}" if layout else "--attribute"
@@ -141,11 +143,10 @@ class Refit:
 
 def _describe(model: Model) -> None:
     for each in model.card.fits:
-        way = f" and {each.unlabelled:,} unlabelled, by the {each.weak} method"
-        log.info(
-            "fitted %s to %d labelled authors%s",
-            *(each.attribute, sum(each.authors), way * (each.weak is not Weak.NONE)),
-        )
+        teachers = f"{sum(each.authors)} labelled authors"
+        if each.weak is not Weak.NONE:
+            teachers += f" and {each.unlabelled:,} unlabelled, by the {each.weak} method"
+        log.info("fitted %s to %s", each.attribute, teachers)
         for caution in cautions(each, model):
             log.warning("%s: %s", each.attribute.name, caution)
     for silence in silences(model):

@@ -1,6 +1,6 @@
 """Whether a new model may replace the one in use: a contest on authors that neither has met."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from byline.arrays import Floats
 from byline.choices import Codec
 from byline.evaluation.judges import LEAST_JUDGES, LEAST_LABELLED
-from byline.evaluation.study import of_sample
+from byline.evaluation.study import Study, of_sample
 from byline.model import Fit, Model
 from byline.training.sample import Sample
 from byline.truth import Truth
@@ -34,13 +34,18 @@ def contest(
         return Verdict(False, f"it would give every author the same {useless}; label more")
     if not holder:
         return Verdict(True, "it is the first, so the test is waived, and it settles the classes")
+    panels = {name: len(labels.keys() & judges.names) for name, labels in truth.items()}
+    testable = {name: truth[name] for name in truth if panels[name] >= LEAST_JUDGES}
+    new_errors, old_errors = (
+        {study.attribute.name: _errors(study) for study in of_sample(judges, testable, model)}
+        for model in (challenger, holder)
+    )
     notes, losses, is_clearly_worse = [], [], False
     for new, old in zip(challenger.card.fits, holder.card.fits, strict=True):
-        labels = truth[name := new.attribute.name]
-        count, panel = len(labels.keys() & authors), len(labels.keys() & judges.names)
-        if panel >= LEAST_JUDGES:
-            ours = _errors(judges, labels, challenger, new)
-            theirs = _errors(judges, labels, holder, old)
+        name = new.attribute.name
+        count, panel = len(truth[name].keys() & authors), panels[name]
+        if name in testable:
+            ours, theirs = new_errors[name], old_errors[name]
             losses.append(np.mean(excess := ours - theirs))
             is_clearly_worse |= losses[-1] > _STANDARD_ERRORS * excess.std(ddof=1) / panel**0.5
             notes.append(
@@ -52,9 +57,8 @@ def contest(
         if count >= LEAST_LABELLED:
             lack = f"{name} has only {panel} authors to spare that {holder.name} has not met"
         # A weak method has read most authors' posts, so more labels may never give any judges.
-        if (before := sum(old.authors)) >= LEAST_LABELLED and not (
-            old.unlabelled and count > before
-        ):
+        before = sum(old.authors)
+        if before >= LEAST_LABELLED and not (old.unlabelled and count > before):
             remedy = "label new authors, or use `byline models push`"
             return Verdict(False, f"{lack}, and {holder.name} learnt from {before:,}; {remedy}")
         notes.append(f"{lack}, so its test is waived")
@@ -70,13 +74,12 @@ def _useless(challenger: Model, holder: Model | None) -> str:
     return " and ".join(sorted(flat))
 
 
-def _errors(judges: Sample, labels: Mapping[str, str], model: Model, fit: Fit) -> Floats:
+def _errors(study: Study) -> Floats:
     """Each judge's share of wrong labels, or mean error in a number's units, over run lengths."""
-    study = of_sample(judges, labels, model, fit)
-    means = np.full((len(_LENGTHS), len(judges.names)), np.nan)
+    means = np.full((len(_LENGTHS), len(study.truth)), np.nan)
     for row, length in zip(means, _LENGTHS, strict=True):
         said = study.after(Codec.EXACT, length)
-        gaps = np.abs(said.guesses - study.truth[said.authors]) / fit.attribute.unit
+        gaps = np.abs(said.guesses - study.truth[said.authors]) / study.attribute.unit
         totals = np.bincount(said.authors, gaps if said.is_number else gaps > 0, len(row))
         runs = np.bincount(said.authors, minlength=len(row))
         np.divide(totals, runs, out=row, where=runs > 0)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from byline.choices import Kind
+from byline.evaluation.study import met_among
 from byline.model import Model
 from byline.strings import Strings
 from byline.training.plan import Plan
@@ -23,20 +24,23 @@ class Panel(NamedTuple):
     judges: set[str]  # those of them whom the holder has not met, nor any of their groups
 
 
+def by_lot(names: list[str]) -> list[str]:
+    """In an order that is as good as random, and that any two names always keep."""
+    return [names[place] for place in np.argsort(Strings.of(names).hashes()).tolist()]
+
+
 def panel_among(authors: list[str], truth: Truth, plan: Plan, holder: Model | None) -> Panel:
     """A fifth of an attribute's labelled authors, by lot, so last time's can serve again.
 
     Where too few are new to the holder, others are held out to judge the next model.
     """
-    known = np.append(holder.trained_on, holder.also_read) if holder else np.empty(0, np.uint64)
-    met = np.isin(Strings.of(authors).hashes(), known).tolist()
-    members, tainted = defaultdict[str, set[str]](set), set[str]()
-    for author, is_met in zip(authors, met, strict=True):
-        members[group := plan.groups.get(author, author)].add(author)
-        if is_met:
-            tainted.add(group)
-    groups = sorted(members)
-    lots = [groups[lot] for lot in np.argsort(Strings.of(groups).hashes()).tolist()]
+    members = defaultdict[str, set[str]](set)
+    for author in authors:
+        members[plan.groups.get(author, author)].add(author)
+    met = met_among(authors, np.append(holder.trained_on, holder.also_read)) if holder else set()
+    tainted = {group for group in members if members[group] & met}
+    lots = by_lot(sorted(members))
+    untainted = [group for group in lots if group not in tainted]
     spare, chosen = _Spare(members, truth, plan.kinds_of(truth)), set[str]()
 
     def fill(labelled: set[str], candidates: list[str]) -> int:
@@ -44,17 +48,20 @@ def panel_among(authors: list[str], truth: Truth, plan: Plan, holder: Model | No
         room = min(len(labelled) // _ONE_IN, _MOST_JUDGES)
         seated = sum(len(members[group] & labelled) for group in chosen)
         for group in candidates:
-            size = len(members[group] & labelled) * (group not in chosen)
+            size = 0 if group in chosen else len(members[group] & labelled)
             if size and (seated + size <= room or seated < LEAST_JUDGES) and spare.take(group):
                 chosen.add(group)
                 seated += size
         return seated
 
+    def members_of(groups: set[str]) -> set[str]:
+        return {author for group in groups for author in members[group]}
+
     for labels in truth.values():
-        is_enough = len(labelled := labels.keys() & authors) >= LEAST_LABELLED
-        if is_enough and fill(labelled, [g for g in lots if g not in tainted]) < LEAST_JUDGES:
+        labelled = labels.keys() & authors
+        if len(labelled) >= LEAST_LABELLED and fill(labelled, untainted) < LEAST_JUDGES:
             fill(labelled, lots)
-    return Panel(*({a for g in some for a in members[g]} for some in (chosen, chosen - tainted)))
+    return Panel(members_of(chosen), members_of(chosen - tainted))
 
 
 class _Spare:

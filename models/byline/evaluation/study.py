@@ -1,12 +1,13 @@
 """A study of one attribute: labelled authors, each scored by a model that never met them."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from byline.arrays import Floats, Singles
+from byline.arrays import Floats, Hashes, Ints, Singles
 from byline.choices import Codec, Weak
 from byline.errors import BylineError
 from byline.evaluation.measures import Forecasts
@@ -47,12 +48,13 @@ class Study:
     @property
     def unknown_class(self) -> int:
         """The authors whose class the model that judged them lacks."""
-        strangers, classes = 0, self.attribute.classes
-        for fit, trial, _ in self.parts if classes else ():
+        if not (classes := self.attribute.classes):
+            return 0
+        strangers = 0
+        for fit, trial, _ in self.parts:
             learnt = list(map(classes.index, fit.attribute.classes))
-            strangers += int(
-                np.isin(self.truth[np.unique(trial.authors)], learnt, invert=True).sum()
-            )
+            truth = self.truth[np.unique(trial.authors)]
+            strangers += int(np.count_nonzero(~np.isin(truth, learnt)))
         return strangers
 
     def after(self, codec: Codec, length: int | None) -> Forecasts:
@@ -79,13 +81,16 @@ class Study:
         )
 
 
+def met_among(authors: list[str], known: Hashes) -> set[str]:
+    """A model knows the authors that it has met only by their hashes."""
+    return set(compress(authors, np.isin(Strings.of(authors).hashes(), known)))
+
+
 def of_model(
     batches: Iterable[Batch], truth: Truth, model: Model, groups: Mapping[str, str]
 ) -> list[Study]:
     """Study the authors that a model was not trained on, and who share no group with one."""
-    everyone = sorted(set(groups).union(*truth.values()))
-    known = np.isin(Strings.of(everyone).hashes(), model.trained_on)
-    trained = {everyone[place] for place in np.flatnonzero(known)}
+    trained = met_among(list(set(groups).union(*truth.values())), model.trained_on)
     tainted = {groups[author] for author in trained if author in groups}
     if groups and not tainted:
         raise BylineError(
@@ -104,20 +109,20 @@ def of_model(
             )
 
     sample = gather(batches, set().union(*truth.values()) - trained, bounded=False)
-    return [
-        of_sample(sample, labels, model, fit, len(labels.keys() & trained))
-        for fit in model.card.fits
-        if (labels := truth.get(fit.attribute.name, {}))
-    ]
+    return of_sample(sample, truth, model, trained)
 
 
 def of_sample(
-    sample: Sample, labels: Mapping[str, str], model: Model, fit: Fit, left_out: int = 0
-) -> Study:
-    """Study one of a model's attributes, on those of a sample's authors who have its labels."""
-    answers = _answers(fit.attribute, labels, sample.names)
-    part = _part(model, fit, sample.take(np.flatnonzero(~np.isnan(answers)[sample.authors])))
-    return Study(fit.attribute, answers, [part], left_out)
+    sample: Sample, truth: Truth, model: Model, left_out: Set[str] = frozenset()
+) -> list[Study]:
+    """Study each attribute that has labels, on those of a sample's authors who have them."""
+    scored, studies = _Scored(model, sample), []
+    for fit in model.card.fits:
+        if labels := truth.get(fit.attribute.name):
+            answers = _answers(fit.attribute, labels, sample.names)
+            part = scored.part(fit, np.flatnonzero(~np.isnan(answers)[sample.authors]))
+            studies.append(Study(fit.attribute, answers, [part], len(labels.keys() & left_out)))
+    return studies
 
 
 def of_recipe(
@@ -146,7 +151,8 @@ def of_recipe(
             except BylineError as error:
                 raise BylineError(f"without fold {fold + 1} of {folds}, {error}") from error
             held_out = sample.take(np.flatnonzero(dealt[sample.authors] == fold))
-            parts.append(_part(model, model.card.fits[0], held_out))
+            every_post = np.arange(len(held_out.authors))
+            parts.append(_Scored(model, held_out).part(model.card.fits[0], every_post))
         rare = sum(author in truth[name] for author in sample.names) - int(task.labelled.sum())
         studies.append(Study(task.attribute, task.truth, parts, rare))
     return studies
@@ -173,14 +179,28 @@ def _answers(attribute: Attribute, labels: Mapping[str, str], authors: list[str]
     return np.array([answers.get(author, np.nan) for author in authors], float)
 
 
-def _part(model: Model, fit: Fit, sample: Sample) -> Part:
-    first = sum(each.scores for each in model.attributes[: model.attributes.index(fit.attribute)])
-    weights = np.ascontiguousarray(model.scorer.weights[:, first : first + fit.attribute.scores])
-    scorer = replace(model.scorer, weights=weights)
-    scores = Scores(*scorer.score(sample.texts), sample.seeds)
-    trial = Trial(scores, sample.authors, fit.prior, fit.baseline, model.card.policy, first)
-    some = sample.texts[np.arange(0, len(sample.texts), 1 + len(sample.texts.data) // _MET_TEXT)]
-    rows = scorer.vocabulary.find(all_ngrams(some, scorer.alphabet, scorer.style)[0])
-    rows = rows[rows != UNKNOWN]
-    met = scorer.weights[rows[:: 1 + len(rows) * fit.attribute.scores // _MET_WEIGHTS]]
-    return Part(fit, trial, met.ravel())
+class _Scored:
+    """A sample that a model has read once, for all its attributes."""
+
+    def __init__(self, model: Model, sample: Sample) -> None:
+        self._model, self._sample = model, sample
+        self._sums, self._counts = model.scorer.score(sample.texts)
+
+    def part(self, fit: Fit, posts: Ints) -> Part:
+        """One attribute's trial, on some of the posts."""
+        model, sample = self._model, self._sample
+        earlier = model.attributes[: model.attributes.index(fit.attribute)]
+        first = sum(each.scores for each in earlier)
+        columns = slice(first, first + fit.attribute.scores)
+        scores = Scores(self._sums[posts, columns], self._counts[posts], sample.seeds[posts])
+        authors = sample.authors[posts]
+        trial = Trial(scores, authors, fit.prior, fit.baseline, model.card.policy, first)
+        return Part(fit, trial, self._weights_met(posts, columns))
+
+    def _weights_met(self, posts: Ints, columns: slice) -> Singles:
+        scorer, texts = self._model.scorer, self._sample.texts
+        some = texts[posts[:: 1 + texts.lengths[posts].sum() // _MET_TEXT]]
+        rows = scorer.vocabulary.find(all_ngrams(some, scorer.alphabet, scorer.style)[0])
+        rows, weights = rows[rows != UNKNOWN], scorer.weights[:, columns]
+        met: Singles = weights[rows[:: 1 + len(rows) * weights.shape[1] // _MET_WEIGHTS]]
+        return met.ravel()
