@@ -108,7 +108,10 @@ def test_off_loopback_lookups_need_a_token():
         admit(None, **BEARER)
     with pytest.raises(web.HTTPUnauthorized):
         admit(TOKEN)
+    with pytest.raises(web.HTTPUnauthorized):
+        admit(TOKEN, Authorization=f"Bearer {TOKEN.swapcase()}")
     admit(TOKEN + "\n", **BEARER)
+    admit(TOKEN, Authorization=f"bearer {TOKEN}")  # HTTP's schemes have no letter case
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ class Door:
     def admit(self, request: web.Request) -> None:
         if self.token:
             scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-            if scheme != "Bearer" or not self.opens_to(given):
+            if scheme.lower() != "bearer" or not self.opens_to(given):
                 raise web.HTTPUnauthorized(
                     text="lookups need this worker's --token",
                     headers={"WWW-Authenticate": "Bearer"},
