@@ -104,7 +104,7 @@ def test_bad_models_are_refused_with_the_reason_and_the_old_one_goes_on(
         (change(offer(variant(model, 5)), model="0123abcd"), "is not what its manifest says"),
         (offer(model_file.load(rich.model)), "but application"),
         (offer(exact), "exact codec, but application"),
-        (change(partial, version=2), "format 2; upgrade byline"),
+        (change(partial, version=2), "format 2, but this byline reads 1; upgrade byline"),
     ]:
         records.write_manifest(app.cluster, manifest)
         worker.says(reason)

@@ -18,6 +18,6 @@ def decode_versioned(stored: bytes, form: type[_Record], known: int, holder: str
     """The version is read first, since the rest of a later format may not fit `form`."""
     if (version := msgspec.json.decode(stored, type=Versioned).version) != known:
         raise BylineError(
-            f"{holder} has state format {version}, but this byline reads {known}; upgrade byline"
+            f"{holder} is of format {version}, but this byline reads {known}; upgrade byline"
         )
     return msgspec.json.decode(stored, type=form)

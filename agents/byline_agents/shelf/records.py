@@ -16,7 +16,7 @@ from byline import model_file
 from byline.errors import BylineError
 from byline.model import Model
 from byline.state.layout import Layout
-from byline.versions import Versioned
+from byline.versions import Versioned, decode_versioned
 from byline_agents.kafka import group
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.reading import OffsetError, read
@@ -80,7 +80,9 @@ def read_model(cluster: Cluster, manifest: Manifest) -> Model:
     for start in (manifest.first, OFFSET_BEGINNING):
         with suppress(OffsetError), closing(read(cluster, cluster.models, {PARTS: start})) as found:
             while not all(parts.values()) and (records := next(found, None)) is not None:
-                parts |= {k: each.value() or b"" for each in records if (k := each.key()) in parts}
+                for record in records:
+                    if (key := record.key()) in parts:
+                        parts[key] = record.value() or b""
         if all(parts.values()):
             break
     if missing := sum(not part for part in parts.values()):
@@ -100,9 +102,10 @@ def read_model(cluster: Cluster, manifest: Manifest) -> Model:
 def _entry_of(record: Message) -> Entry | RefusedError:
     where, value = f"{record.topic()}, offset {record.offset()}", record.value() or b""
     try:
-        if (version := msgspec.json.decode(value, type=Versioned).version) != VERSION:
-            return RefusedError(f"{where} is a manifest of format {version}; upgrade byline")
+        manifest = decode_versioned(value, Manifest, VERSION, f"the manifest at {where}")
         time = datetime.fromtimestamp(max(record.timestamp()[1], 0) / 1000, UTC)
-        return Entry(msgspec.json.decode(value, type=Manifest), record.offset() or 0, time)
+        return Entry(manifest, record.offset() or 0, time)
+    except BylineError as error:
+        return RefusedError(error)
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
         return RefusedError(f"{where} is no manifest ({error}); use `byline models push`")
