@@ -8,6 +8,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from byline.machine import copy
+
 Flags: TypeAlias = NDArray[np.bool_]
 Bytes: TypeAlias = NDArray[np.uint8]
 Chars: TypeAlias = NDArray[np.uint32]
@@ -62,13 +64,11 @@ def gather(data: _Array, offsets: NDArray[Any], rows: NDArray[Any]) -> tuple[_Ar
     starts = offsets[rows]
     between = offsets_of(offsets[rows + 1] - starts)
     pieces = cast(_Array, np.empty(between[-1], data.dtype))
-    _gather(data, starts, pieces, between)
+    _gather(np.ascontiguousarray(data), starts, pieces, between)
     return pieces, between
 
 
 @compiled
 def _gather(source: NDArray[Any], starts: Ints, data: NDArray[Any], offsets: Ints) -> None:
     for row in range(len(starts)):
-        into, piece = data[offsets[row] : offsets[row + 1]], source[starts[row] :]
-        for at in range(len(into)):
-            into[at] = piece[at]
+        copy(source, starts[row], data, offsets[row], offsets[row + 1] - offsets[row])

@@ -62,6 +62,21 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+@_instruction
+def copy(_: Any, source: Any, at: Any, into: Any, to: Any, count: Any) -> Any:
+    """`into[to:to + count] = source[at:at + count]`, for two contiguous arrays of one type."""
+    if source.layout != "C" or into.layout != "C":
+        raise TypeError("an array is not contiguous; pass it through np.ascontiguousarray")
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        item = context.get_data_type(source.dtype)
+        start = _address(context, builder, source, values, item)
+        place = _address(context, builder, into, values[2:], item)
+        cgutils.raw_memcpy(builder, place, start, values[4], context.get_abi_sizeof(item))
+
+    return types.void(source, types.intp, into, types.intp, types.intp), generate
+
+
 def _address(context: Any, builder: Any, array: Any, values: Any, of: Any) -> Any:
     """Where `array[at]` begins, given the values of those two."""
     view, at = context.make_array(array)(context, builder, values[0]), values[1]

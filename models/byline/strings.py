@@ -9,6 +9,7 @@ import numpy as np
 
 from byline.arrays import Bytes, Hashes, Ints, compiled, gather, offsets_of
 from byline.hashing import START, absorb, empty_slots, mix
+from byline.machine import copy
 
 # By way of MessagePack, a whole column goes to or from Python objects in one call.
 packed = msgspec.msgpack.Encoder(enc_hook=str.__str__).encode
@@ -98,7 +99,7 @@ def _unframe(lists: Bytes, data: Bytes, offsets: Ints) -> bool:
             length = mark - _STRING_5
         else:
             return False
-        _copy(lists[at : at + length], data[offsets[row] :])
+        copy(lists, at, data, offsets[row], length)
         offsets[row + 1] = offsets[row] + length
         at, row = at + length, row + 1
     return True
@@ -109,10 +110,10 @@ def _frame(data: Bytes, offsets: Ints, kind: int, into: Bytes) -> int:
     _put_length(_ARRAY_32, len(offsets) - 1, into)
     at = 5
     for row in range(len(offsets) - 1):
-        string = data[offsets[row] : offsets[row + 1]]
-        _put_length(kind, len(string), into[at:])
-        _copy(string, into[at + 5 :])
-        at += 5 + len(string)
+        length = offsets[row + 1] - offsets[row]
+        _put_length(kind, length, into[at:])
+        copy(data, offsets[row], into, at + 5, length)
+        at += 5 + length
     return at
 
 
@@ -121,12 +122,6 @@ def _put_length(kind: int, length: int, into: Bytes) -> None:
     into[0] = kind
     for place in range(4):
         into[4 - place] = length >> 8 * place & 0xFF
-
-
-@compiled
-def _copy(source: Bytes, into: Bytes) -> None:
-    for at in range(len(source)):
-        into[at] = source[at]
 
 
 @compiled

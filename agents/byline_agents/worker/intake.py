@@ -1,7 +1,6 @@
 """Records of the posts topic to evidence."""
 
 from itertools import islice
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,6 @@ from byline_agents.runtime import Batch
 from byline_agents.runtime.batch import Record
 
 _BYTES, _FEWEST, _MOST = 1 << 19, 64, 400  # records that are decoded at once: their size and number
-_offset, _value, _id = attrgetter("offset"), attrgetter("value"), attrgetter("id")
 
 
 class Weighed(NamedTuple):
@@ -34,18 +32,24 @@ def weigh_batch(batch: Batch, values: Values, model: Model) -> Weighed:
     sources, skipped, letters = [np.empty(0, np.int64)], 0, []
     count = _FEWEST
     while records := list(islice(unread, count)):
-        offsets = np.fromiter(map(_offset, records), np.int64, len(records))
-        given = list(map(_value, records))
-        given = given if all(given) else [value or b"" for value in given]
+        offsets, given = _offsets(records), [record.value or b"" for record in records]
         count = min(max(_BYTES // (len(given[-1]) + 1), _FEWEST), _MOST)
         posts, rows, more_skipped, bad = values.decode(given, offsets.copy())
-        if not all(map(_id, posts.records)):
+        if not all(posts.field("id")):
             _restore_positions(posts, [records[row] for row in rows.tolist()])
         gatherer.add(posts)
         sources.append(offsets[rows])
         skipped += more_skipped
         letters += [(records[row], cause) for row, cause in sorted(dict(reversed(bad)).items())]
     return Weighed(model.weigh(gatherer.batch()), np.concatenate(sources), skipped, letters)
+
+
+def _offsets(records: list[Record]) -> Ints:
+    """Only transactions and compaction leave gaps."""
+    first, end = records[0].offset, records[-1].offset + 1
+    if end - first == len(records):
+        return np.arange(first, end)
+    return np.array([record.offset for record in records])
 
 
 def _restore_positions(posts: Posts, records: list[Record]) -> None:

@@ -7,8 +7,8 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from byline.errors import BylineError
+from byline.posts.arrow import as_text, batch_of
 from byline.posts.batch import FIELDS, Batch
-from byline.posts.columns import Columns, as_text
 
 _CHUNK = 20_000  # rows
 WHOLE = 2**53  # from here on, floats skip whole numbers
@@ -76,4 +76,4 @@ def posts_in(frame: Frame, first_position: int) -> Iterator[Batch]:
             raise BylineError(f"posts, row {rows.argmax():,} counting from 0: {cause}")
     for start in range(0, len(table), _CHUNK):
         some = {name: column[start : start + _CHUNK] for name, column in columns.items()}
-        yield Columns.of(some, first_position + start)
+        yield batch_of(some, first_position + start)

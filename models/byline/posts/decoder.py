@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -126,11 +125,9 @@ def ranks_in(rows: Ints) -> Ints:
 
 def _told_apart(positions: Ints, rows: Ints, posts: list[Post]) -> Ints:
     """Posts with no id round by their positions, so those of one record must not share one."""
-    positions = positions[rows]
-    if not all(map(attrgetter("id"), posts)):
-        ranks = ranks_in(rows)
-        for place in np.flatnonzero(ranks).tolist():
-            positions[place] += 0 if posts[place].id else ranks[place] << 44
+    positions, ranks = positions[rows], ranks_in(rows)
+    for place in ranks.nonzero()[0].tolist():
+        positions[place] += 0 if posts[place].id else ranks[place] << 44
     return positions
 
 
@@ -150,8 +147,7 @@ def _listed(found: Found) -> Sequence[Post | None]:
 
 def _past_limits(records: Sequence[bytes]) -> dict[int, str]:
     lengths = np.fromiter(map(len, records), np.int64, len(records))
-    rows = np.flatnonzero((lengths > 2 * DEEPEST) & (lengths <= RECORD_LIMIT))
-    deep = rows[too_deep([records[row] for row in rows.tolist()], lengths[rows])].tolist()
+    deep = np.flatnonzero(too_deep(records, lengths)).tolist()
     long = np.flatnonzero(lengths > RECORD_LIMIT).tolist()
     return dict.fromkeys(deep, _TOO_DEEP) | dict.fromkeys(long, TOO_LONG)
 

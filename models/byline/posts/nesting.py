@@ -1,5 +1,7 @@
 """The brackets of JSON: how deep they go, and where they part one record from the next."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from byline.arrays import Bytes, Flags, Ints, compiled, offsets_of
@@ -9,9 +11,10 @@ DEEPEST = 500  # well within the parser's own limit, which varies with the calle
 
 _QUOTE, _BACKSLASH, _COMMA, _SEMICOLON, _NEWLINE, _SPACE, _OPEN_ARRAY, _CLOSE_ARRAY = b'"\\,;\n []'
 _OPEN, _CLOSE, _CURLY = *b"{}", 0x20  # a square bracket with that bit set is a curly one
+_RUN = 128  # bytes, whose count fits a byte
 
 
-def too_deep(records: list[bytes], lengths: Ints) -> Flags:
+def too_deep(records: Sequence[bytes], lengths: Ints) -> Flags:
     deep = np.zeros(len(records), bool)
     _mark_deep(np.frombuffer(b"".join(records), np.uint8), offsets_of(lengths), deep)
     return deep
@@ -110,9 +113,19 @@ def _depth(record: Bytes) -> int:
 
 
 @compiled
+def _opened(record: Bytes) -> int:
+    """Its opening brackets, even those in strings. Summing in bytes takes 32 at a step."""
+    total = 0
+    for start in range(0, len(record), _RUN):
+        run, opened = record[start : start + _RUN], np.uint8(0)
+        for at in range(len(run)):
+            opened = np.uint8(opened + (np.uint8(run[at] | _CURLY) == np.uint8(_OPEN)))
+        total += int(opened)
+    return total
+
+
+@compiled
 def _mark_deep(data: Bytes, offsets: Ints, deep: Flags) -> None:
     for row in range(len(deep)):
-        record, opened = data[offsets[row] : offsets[row + 1]], np.int32(0)
-        for at in range(len(record)):  # this count runs at the speed of memory, and mostly suffices
-            opened = np.int32(opened + (np.uint8(record[at] | _CURLY) == np.uint8(_OPEN)))
-        deep[row] = opened > DEEPEST and _depth(record) > DEEPEST
+        record = data[offsets[row] : offsets[row + 1]]
+        deep[row] = _opened(record) > DEEPEST and _depth(record) > DEEPEST

@@ -5,7 +5,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from byline.posts.columns import Columns, as_text
+from byline.posts.arrow import as_text, batch_of
 from byline.posts.fields import Fields
 from byline.posts.reading import FileError, Stretch, damaged, places_in
 
@@ -35,7 +35,7 @@ def read_parquet(file: IO[bytes], fields: Fields) -> Iterator[Stretch]:
 
 def _stretch(table: Any, places: list[int | None], first: int) -> Stretch:
     columns, flaws = as_text(table, places)
-    posts, is_bad = Columns.of(columns, first), np.any(list(flaws.values()), axis=0)
+    posts, is_bad = batch_of(columns, first), np.any(list(flaws.values()), axis=0)
     causes = [
         f"row {first + row:,}: {next(cause for cause, rows in flaws.items() if rows[row])}"
         for row in np.flatnonzero(is_bad).tolist()

@@ -27,10 +27,11 @@ class Reader:
     `check` afterwards to learn whether the input was whole.
     """
 
-    in_columns = True  # long batches of arrays; one who wants the records can spare that
-
-    def __init__(self, sources: Iterable[Path], fields: Fields = USUAL) -> None:
-        self.fields = fields
+    def __init__(
+        self, sources: Iterable[Path], fields: Fields = USUAL, in_columns: bool = True
+    ) -> None:
+        """`in_columns` makes long batches of arrays, which one who wants records can spare."""
+        self.fields, self._in_columns = fields, in_columns
         self.files, self.left_out = find_sources(sources, fields)
         self.posts = self.skipped = self.counted_before = self.bad = self.bytes_read = 0
         self.repeats = 0  # among those skipped
@@ -81,7 +82,7 @@ class Reader:
                 for name, stretches in parts_of(file, path, self.fields):
                     try:
                         batches = self._counted(name, stretches)
-                        may_wait = self.in_columns and file.seekable()
+                        may_wait = self._in_columns and file.seekable()
                         for posts in gathered(batches) if may_wait else batches:
                             self.bytes_read = bytes_before + (file.seekable() and file.tell())
                             yield posts

@@ -57,10 +57,11 @@ class Coder:
         return States(np.zeros((authors, self.scores)), np.zeros(authors), np.zeros(authors, bool))
 
     def load(self, values: Sequence[bytes | None]) -> States:
-        blank = bytes(self.size)
-        stored = np.frombuffer(b"".join([value or blank for value in values]), self._stored)
-        known = np.fromiter(map(bool, values), bool, len(values))
-        return States(stored["means"].astype(float), stored["count"].astype(float), known)
+        states = self.fresh(len(values))
+        states.known[:] = np.frombuffer(bytes(map(bool, values)), bool)
+        stored = np.frombuffer(b"".join(filter(None, values)), self._stored)
+        states.means[states.known], states.counts[states.known] = stored["means"], stored["count"]
+        return states
 
     def dump(self, states: States) -> list[bytes]:
         stored = np.empty(len(states.counts), self._stored)
