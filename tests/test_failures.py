@@ -2,13 +2,16 @@
 
 import subprocess
 from contextlib import closing
+from functools import partial
 
 import psutil
 import pytest
 from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import NewPartitions
 
+from byline_agents.kafka.sending import deliver
 from byline_agents.kafka.topics import describe, ensure_topic, trim_evidence
+from byline_agents.worker.wire import Erasure
 from tests.support.application import (
     BYLINE,
     EVERY,
@@ -90,13 +93,13 @@ def test_lost_state_is_never_passed_over(app, model_path, stream_file):
 def test_evidence_that_is_deleted_unread_stops_the_worker(
     app, model_path, stream_file, offsets_expire_too
 ):
-    app.publish(stream_file, "--partitions", 3)  # so that evidence goes by its topic
-    work_off(app, model_path)
-    evidence = app.cluster.evidence
-    first = next(record for record in app.records(evidence) if record.partition() == 0)
-    producer = app.cluster.producer({})
-    producer.produce(evidence, first.value(), partition=0)
-    producer.flush()
+    app.publish(stream_file)
+    worker, evidence = app.worker(model_path).ready(), app.cluster.evidence
+    erase = partial(deliver, app.cluster, evidence, [(None, Erasure("ann").pack())], partition=0)
+    erase()
+    app.drain(worker)
+    worker.stop()
+    erase()
     trim_evidence(app.cluster, app.ends(evidence))
     if offsets_expire_too:
         app.cluster.admin.delete_consumer_groups([app.name])[app.name].result()

@@ -12,7 +12,7 @@ from byline.choices import Emit
 from byline.errors import BylineError
 from byline.replay import InMemory, Replay
 from byline.tally import Tally
-from byline_agents.kafka.topics import ensure_topics
+from byline_agents.kafka.topics import ensure_topics, trim_evidence
 from byline_agents.worker import wire
 from byline_agents.worker.journal import Journal
 from byline_agents.worker.partition import Partition
@@ -47,14 +47,21 @@ def take_over(app, model):
 
 
 @pytest.fixture
-def tally(model, stream):
+def parcel(model, stream):
+    def parcel(source, *span):
+        return wire.Parcel(source, np.arange(*span), model.weigh(batch_of(stream[slice(*span)])))
+
+    return parcel
+
+
+@pytest.fixture
+def tally(parcel):
     log = []
 
     def pack(content):
         if isinstance(content, str):
             return wire.Erasure(content).pack()
-        evidence = model.weigh(batch_of(stream[slice(*content)]))
-        return next(wire.pack(wire.Parcel("posts/0", np.arange(*content), evidence)))
+        return next(wire.pack(parcel("posts/0", *content)))
 
     def tally(partition, *contents, again=0):
         """Commit one batch: the last few records again, then spans of the stream and erasures."""
@@ -128,33 +135,27 @@ def test_an_old_owner_cannot_write_and_its_stale_folder_catches_up(app, take_ove
     assert (app.updates(), held(partition)) == expect((0, 900))
 
 
-def test_own_posts_skip_the_topic_but_never_overtake_what_is_on_it(
-    app, take_over, model, stream, expect
-):
-    def parcel(*span):
-        evidence = model.weigh(batch_of(stream[slice(*span)]))
-        return wire.Parcel("posts/0", np.arange(*span), evidence)
-
+def test_own_posts_skip_the_topic_but_never_overtake_what_is_on_it(app, take_over, parcel, expect):
     async def run(partition):
-        assert await partition.take_own({0: [parcel(200, 600)]}) == {}
-        strayed, later = {0: [parcel(600, 700)], 1: []}, {0: [parcel(700, 800)]}
-        assert await partition.take_own(strayed) is strayed
-        assert await partition.take_own(later) is later
+        own = parcel("posts/0", 200, 600), parcel("posts/1", 600, 700), parcel("posts/2", 700, 800)
+        assert all(await asyncio.gather(*(partition.take_directly([each]) for each in own)))
 
-    app.write(app.cluster.evidence, (None, next(wire.pack(parcel(0, 300)))))
+    app.write(app.cluster.evidence, (None, next(wire.pack(parcel("posts/0", 0, 300)))))
     asyncio.run(run(take_over("a")))
-    assert (app.updates(), app.states()) == expect((0, 600))
+    assert (app.updates(), app.states()) == expect((0, 800))
 
 
-def test_neither_agent_builds_on_a_table_that_missed_a_commit(
-    app, take_over, model, stream, expect
-):
-    def parcel(source, *span):
-        return wire.Parcel(source, np.arange(*span), model.weigh(batch_of(stream[slice(*span)])))
+def test_own_posts_go_by_the_topic_if_it_cannot_be_caught_up_with(app, take_over, parcel):
+    app.write(app.cluster.evidence, (None, next(wire.pack(parcel("posts/0", 0, 300)))))
+    trim_evidence(app.cluster, app.ends(app.cluster.evidence))
+    assert not asyncio.run(take_over("a").take_directly([parcel("posts/0", 300, 600)]))
+    assert app.updates() == {}
 
+
+def test_neither_agent_builds_on_a_table_that_missed_a_commit(app, take_over, parcel, expect):
     async def both(partition):
         hopped = SimpleNamespace(offset=0, value=next(wire.pack(parcel("posts/1", 0, 300))))
-        work = partition.take([hopped]), partition.take_own({0: [parcel("posts/0", 300, 600)]})
+        work = partition.take([hopped]), partition.take_directly([parcel("posts/0", 300, 600)])
         return await asyncio.gather(*work, return_exceptions=True)
 
     (partition := take_over("a"))._replica.apply = Mock(side_effect=CrashError)

@@ -35,8 +35,15 @@ def test_updates_equal_replays_with_or_without_ids(app, model_path, stream, tmp_
 
 
 def test_topics_are_keyed_as_java_would_and_hold_no_text(app, model_path, stream_file):
-    app.publish(stream_file, "--partitions", 3)
-    worker = work_off(app, model_path, "--partitions", 5)
+    ensure_topic(app.cluster, app.topic, 3, {})
+    worker = app.worker(model_path, "--partitions", 5).ready()
+    other = app.worker(model_path, "--partitions", 5, state="other")
+    wait_until(lambda: all((each.roles() or [0])[0] in (2, 3) for each in (worker, other)))
+    app.publish(stream_file)
+    app.drain(worker)
+    for each in (worker, other):
+        each.stop()
+    assert app.updates() == replayed(model_path, stream_file)
     for topic, partitions in ((app.topic, 3), (app.cluster.labels, 5)):
         records = app.records(topic)
         keys = [record.key().decode() for record in records]
@@ -47,6 +54,9 @@ def test_topics_are_keyed_as_java_would_and_hold_no_text(app, model_path, stream
     states = {r.key(): r.value() for r in app.records(app.cluster.changelog) if r.key()[0] != 0xFF}
     assert (len(states), set(map(len, states.values()))) == (300, {2})
     stored = [record.value() for record in app.records(app.cluster.evidence)]
+    assert stored
+    trim_evidence(app.cluster, app.committed(app.ends(app.cluster.evidence)))
+    assert app.records(app.cluster.evidence) == []
     stored += [path.read_bytes() for path in (app.folder / "state").rglob("*") if path.is_file()]
     assert not any(b"whiskers" in each for each in [*stored, worker.log.encode()])
 
@@ -56,8 +66,7 @@ def test_state_comes_back_from_the_folder_or_the_changelog(app, model_path, stre
     for part, state in zip(parts, ["a", "a", "b", "a"], strict=True):
         app.publish(part, "--partitions", 3)
         work_off(app, model_path, *EVERY, state=state)
-        trim_evidence(app.cluster, app.committed(app.ends(app.cluster.evidence)))
-    assert app.records(app.cluster.evidence) == []
+    assert app.records(app.cluster.evidence) == []  # a worker alone has no need of it
     assert app.updates() == replayed(model_path, *parts, *EVERY)
 
 

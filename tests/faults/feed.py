@@ -6,7 +6,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
-from byline_agents.kafka.murmur import partition_of
 from tests.support.synthetic import make_posts
 
 AUTHORS = 2000
@@ -29,15 +28,6 @@ class Feed:
         with self.turn:
             self.silenced.add(author)
             assert self._producer.flush(120) == 0
-
-    def stray(self):
-        """Put a new author's only post in each partition, so that all need the evidence topic."""
-        with self.turn:
-            for partition in range(4):
-                names = (f"stray-{len(self.posts)}-{n}" for n in count())
-                author = next(name for name in names if partition_of(name, 4) != partition)
-                self.posts.append(post := {"author": author, "text": "purr", "id": "1"})
-                self._producer.produce(self._app.topic, json.dumps(post), partition=partition)
 
     def _run(self):
         settings = (

@@ -13,7 +13,7 @@ from collections import Counter
 import psutil
 import pytest
 
-from byline_agents.kafka.topics import ensure_topics
+from byline_agents.kafka.topics import ensure_topic, ensure_topics
 from tests.faults import doomed
 from tests.faults.feed import Feed
 from tests.support.application import EVERY, replayed, wait_until
@@ -25,11 +25,13 @@ _MAY_STOP = re.compile(r"cannot (commit|take over) partition \d+: .*; restart th
 
 
 class Storm:
-    def __init__(self, app, nodes, model, seed, keyed=True):
+    def __init__(self, app, nodes, model, seed, keyed=True, partitions=5):
+        """The application has 4 partitions. With another number of posts, evidence must cross."""
         self.app, self.nodes, self.model, self.keyed = app, nodes, model, keyed
         self.random, self.faults, self.stops = random.Random(seed), Counter(), Counter()
         codec = self.random.choice(["compact", "reservoir", "exact"]) if keyed else "exact"
         self.options = "--codec", codec, *EVERY
+        ensure_topic(app.cluster, app.topic, partitions, {})
         ensure_topics(app.cluster, app.topic, 4)
         app.configure(app.cluster.changelog, {"segment.ms": 2000, "min.cleanable.dirty.ratio": 0})
         self.workers, self.feed = {}, Feed(app, seed, keyed)
@@ -38,7 +40,7 @@ class Storm:
 
     def kill(self, step=None, folder="kept"):
         """kill -9, at a step or at a random moment."""
-        if folder == "stale":
+        if folder == "stale" or "evidence" in (step or ""):  # one worker alone sends none
             self._have(2)
         name = self._strike(signal.SIGKILL, step)
         assert self.workers.pop(name).process.wait(60) == -signal.SIGKILL
@@ -106,8 +108,6 @@ class Storm:
             self._have(choose([1, 2, 3]))
         if self.random.random() < 0.15:
             self.forget()
-        if self.random.random() < 0.3 and self.keyed:
-            self.feed.stray()
         self.random.choices(list(faults), faults.values())[0]()
 
     def check(self):
@@ -163,8 +163,6 @@ class Storm:
         orders.with_suffix(".draft").rename(orders)
         if step in doomed.STARTING:
             self._start(name)
-        if "evidence" in step and self.keyed:
-            wait_until(lambda: self.feed.stray() or not orders.exists(), interval=0.5)
         wait_until(lambda: not orders.exists())
         return name
 

@@ -42,7 +42,7 @@ def test_a_kill_between_each_two_steps(storm):
 
 
 def test_kills_at_random_and_scaling_with_standbys(storm):
-    storm = storm(2)
+    storm = storm(2, partitions=4)
     storm.scale()
     for folder in FOLDERS:
         storm.kill(folder=folder)
@@ -72,7 +72,7 @@ def test_a_worker_slow_to_fence_does_not_shut_out_one_that_joins_meanwhile(
 
 
 def test_a_broker_restart_and_a_full_disk(storm):
-    storm = storm(4)
+    storm = storm(4, partitions=4)
     storm.restart_broker(signal.SIGKILL)
     storm.fill_disk()
     storm.check()

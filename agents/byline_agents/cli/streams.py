@@ -25,9 +25,7 @@ def demo() -> None:
 def publish(
     sources: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[POSTS]...", help=f"{options.SOURCES} Or a Jetstream's wss:// URL."
-        ),
+        typer.Argument(metavar="POSTS", help=f"{options.SOURCES} Or a Jetstream's wss:// URL."),
     ] = None,
     labels: Annotated[
         Path | None,
@@ -71,8 +69,7 @@ def publish(
     feed = next((each for each in sources or () if re.match("wss?://", each, re.IGNORECASE)), None)
     if feed and (sources != [feed] or speed or any(fields)):
         raise BylineError("a live feed takes no other source, no --speed and no names of fields")
-    reader = Reader(() if feed else map(Path, sources or ()), fields)
-    reader.in_columns = False
+    reader = Reader(() if feed else map(Path, sources or ()), fields, in_columns=False)
     rows = read_rows(labels, attribute or ()) if labels else {}
     with connected(broker, app, kafka_config, replication_factor) as cluster:
         if rows:
@@ -97,7 +94,7 @@ def publish(
 
 def watch(
     authors: Annotated[
-        list[str] | None, typer.Argument(metavar="[AUTHOR]...", help="Show only these.")
+        list[str] | None, typer.Argument(metavar="AUTHOR", help="Show only these.")
     ] = None,
     broker: options.Broker = None,
     app: options.App = APP,

@@ -24,10 +24,8 @@ async def weigh(
     async for batch in batches:
         work = partial(weigh_batch, batch, values, supply.model)
         weighed = await asyncio.to_thread(work) if values.may_wait else work()
-        parcels = outbox.address(batch, weighed)
-        if batch.partition in authors:
-            parcels = await authors[batch.partition].take_own(parcels)
-        await outbox.deliver(batch, weighed, parcels)
+        for_others = await authors.take_own(outbox.address(batch, weighed))
+        await outbox.deliver(batch, weighed, for_others)
         batch.finish()
 
 

@@ -15,6 +15,7 @@ from byline_agents.worker import metrics
 from byline_agents.worker.journal import Journal
 from byline_agents.worker.partition import Partition
 from byline_agents.worker.replicas import Replicas
+from byline_agents.worker.wire import Addressed
 
 log = logging.getLogger("byline")
 
@@ -39,11 +40,17 @@ class Authors:
     def __getitem__(self, number: int) -> Partition:
         return self._owned[number]
 
-    def __contains__(self, number: int) -> bool:
-        return number in self._owned
-
     def __len__(self) -> int:
         return len(self._owned)
+
+    async def take_own(self, parcels: Addressed) -> Addressed:
+        """Tally the evidence of this worker's own authors, and give back the rest."""
+
+        async def is_taken(number: int) -> bool:
+            return number in self._owned and await self[number].take_directly(parcels[number])
+
+        taken = await asyncio.gather(*map(is_taken, parcels))
+        return {n: parcels[n] for n, is_done in zip(parcels, taken, strict=True) if not is_done}
 
     async def fence(self, assigned: set[TP], standbys: set[TP]) -> None:
         """Partitions that were ours before are fenced too: another may have had them since."""

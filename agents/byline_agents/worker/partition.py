@@ -1,7 +1,6 @@
 """One partition of the authors, in the hands of its only writer."""
 
 import asyncio
-import logging
 from collections.abc import Callable, Iterable
 from functools import partial
 from operator import itemgetter
@@ -21,9 +20,7 @@ from byline_agents.worker import metrics
 from byline_agents.worker.draft import Draft
 from byline_agents.worker.journal import Journal
 from byline_agents.worker.replica import Replica
-from byline_agents.worker.wire import Addressed, Erasure, Parcel, unpack
-
-log = logging.getLogger("byline")
+from byline_agents.worker.wire import Erasure, Parcel, unpack
 
 
 class _Read(NamedTuple):
@@ -48,7 +45,9 @@ class Partition:
         self._cluster, self._number, self._source = cluster, number, source
         self._replica, self._tally, self._journal = replica, tally, journal
         self._turn, self._is_sound = asyncio.Lock(), True
-        self._is_keyed, self._has_caught_up = True, False
+        self._catching_up = asyncio.Lock()
+        self._has_caught_up: bool | None = None  # until it has been tried
+        self._waiting: list[Parcel] = []
         self._writer = SoleWriter(cluster, f"{cluster.changelog}-{number}")
         try:
             self._writer.claim()
@@ -65,22 +64,15 @@ class Partition:
         """Tally records of the evidence topic."""
         await self._in_turn(partial(self.tally, records))
 
-    async def take_own(self, parcels: Addressed) -> Addressed:
-        """Tally what was weighed from the posts partition of this number, or give it back.
+    async def take_directly(self, parcels: list[Parcel]) -> bool:
+        """Tally what this worker has weighed itself, or return False if it must go by the topic.
 
-        Posts that are keyed by author need no second hop. But a mark would pass over whatever
-        is still on its way from the same source. So what earlier owners sent is tallied first,
-        and once anything has had to go by the topic, all must, until the next rebalance.
+        What comes from several partitions of posts at once shares a transaction.
         """
-        if self._is_keyed and parcels.keys() - {self._number}:
-            log.info(
-                "partition %d of the posts is not keyed by author, so takes two hops", self._number
-            )
-            self._is_keyed = False
-        if not (parcels and self._is_keyed and await self._catch_up()):
-            return parcels
-        await self._in_turn(partial(self._draft, parcels[self._number]))
-        return {}
+        if may_skip := await self._catch_up():
+            self._waiting += parcels
+            await self._in_turn(self._draft_waiting)
+        return may_skip
 
     async def _in_turn(self, draft: Callable[[], Draft]) -> None:
         """After a commit that did not finish, the table may be behind, and must not be built on."""
@@ -92,15 +84,17 @@ class Partition:
             self._is_sound = True
 
     async def _catch_up(self) -> bool:
-        if not self._has_caught_up:
-            start = {self._number: self.mark(self._source) + 1}
-            batches = read(self._cluster, self._cluster.evidence, start)
-            try:
-                while (found := await asyncio.to_thread(next, batches, None)) is not None:
-                    await self.take(_Read(each.offset() or 0, each.value()) for each in found)
-                self._has_caught_up = True
-            except OffsetError:  # the agent that reads the topic knows whether that is a loss
-                self._is_keyed = False
+        """Tally, once, all that is on the topic. Marks would else pass over what was sent there."""
+        async with self._catching_up:
+            if self._has_caught_up is None:
+                start = {self._number: self.mark(self._source) + 1}
+                batches = read(self._cluster, self._cluster.evidence, start)
+                try:
+                    while (found := await asyncio.to_thread(next, batches, None)) is not None:
+                        await self.take(_Read(each.offset() or 0, each.value()) for each in found)
+                    self._has_caught_up = True
+                except OffsetError:  # the agent that reads the topic knows whether that is a loss
+                    self._has_caught_up = False
         return self._has_caught_up
 
     def tally(self, records: Iterable[Numbered]) -> Draft:
@@ -134,8 +128,12 @@ class Partition:
         metrics.UPDATES.inc(len(draft.labels) - len(draft.erased))
         metrics.ERASURES.inc(len(draft.erased))
 
-    def _draft(self, parcels: Iterable[Parcel] = ()) -> Draft:
-        (draft := Draft(self._replica.table, self._tally)).add(parcels)
+    def _draft(self) -> Draft:
+        return Draft(self._replica.table, self._tally)
+
+    def _draft_waiting(self) -> Draft:
+        draft, parcels, self._waiting = self._draft(), self._waiting, []
+        draft.add(parcels)
         return draft
 
     def _unpack(self, record: Numbered) -> Parcel | Erasure:
