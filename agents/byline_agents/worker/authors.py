@@ -40,6 +40,9 @@ class Authors:
     def __getitem__(self, number: int) -> Partition:
         return self._owned[number]
 
+    def __contains__(self, number: int) -> bool:
+        return number in self._owned
+
     def __len__(self) -> int:
         return len(self._owned)
 
@@ -47,7 +50,7 @@ class Authors:
         """Tally the evidence of this worker's own authors, and give back the rest."""
 
         async def is_taken(number: int) -> bool:
-            return number in self._owned and await self[number].take_directly(parcels[number])
+            return number in self and await self[number].take_directly(parcels[number])
 
         taken = await asyncio.gather(*map(is_taken, parcels))
         return {n: parcels[n] for n, is_done in zip(parcels, taken, strict=True) if not is_done}
