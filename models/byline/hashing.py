@@ -3,6 +3,8 @@
 Models store these hashes and random rounding draws on them, so they must never change.
 """
 
+import secrets
+
 import numpy as np
 
 from byline.arrays import Hashes, compiled, inlined
@@ -11,6 +13,7 @@ EMPTY = np.uint64(0)
 START = np.uint64(0xCBF29CE484222325)
 _PRIME = np.uint64(0x100000001B3)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+SALT = np.uint64(secrets.randbits(64) | 1)  # pass it as an argument, or numba's cache would keep it
 
 
 @compiled
@@ -47,6 +50,13 @@ def slots_for(capacity: int) -> int:
 
 def empty_slots(capacity: int) -> Hashes:
     return np.zeros(slots_for(capacity), np.uint64)
+
+
+@inlined
+def salted(key: np.uint64, salt: np.uint64) -> np.uint64:
+    """A key for a table in memory, so that nobody can choose names that crowd one part of it."""
+    product = key * salt  # one to one, since the salt is odd
+    return product >> np.uint64(32) | product << np.uint64(32)
 
 
 @inlined

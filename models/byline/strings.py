@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from byline.arrays import Bytes, Hashes, Ints, compiled, gather, offsets_of
-from byline.hashing import START, absorb, empty_slots, mix
+from byline.hashing import SALT, START, absorb, empty_slots, mix, salted
 from byline.machine import copy
 
 # By way of MessagePack, a whole column goes to or from Python objects in one call.
@@ -79,7 +79,7 @@ class Strings:
         """The different strings in order of appearance, and each row's place among them."""
         slots = empty_slots(len(self)).view(np.int64)
         firsts, which = np.empty((2, len(self)), np.int64)
-        count = _number(self.data, self.offsets, self.hashes(), slots, firsts, which)
+        count = _number(self.data, self.offsets, self.hashes(), SALT, slots, firsts, which)
         return self[firsts[:count]], which
 
 
@@ -146,12 +146,18 @@ def _equal(data: Bytes, offsets: Ints, one: int, other: int) -> bool:
 
 @compiled
 def _number(
-    data: Bytes, offsets: Ints, hashes: Hashes, slots: Ints, firsts: Ints, which: Ints
+    data: Bytes,
+    offsets: Ints,
+    hashes: Hashes,
+    salt: np.uint64,
+    slots: Ints,
+    firsts: Ints,
+    which: Ints,
 ) -> int:
     # Bytes are compared, not hashes: two authors must never share a state.
     count, mask = 0, len(slots) - 1
     for row in range(len(which)):
-        slot = np.int64(hashes[row]) & mask
+        slot = np.int64(salted(hashes[row], salt)) & mask
         while slots[slot] and not _equal(data, offsets, row, firsts[slots[slot] - 1]):
             slot = (slot + 1) & mask
         if not slots[slot]:

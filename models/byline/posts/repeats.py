@@ -5,7 +5,7 @@ from typing import TypeVar
 import numpy as np
 
 from byline.arrays import Flags, Hashes, compiled
-from byline.hashing import EMPTY, empty_slots, probe
+from byline.hashing import EMPTY, SALT, empty_slots, probe, salted
 from byline.posts.batch import Batch
 
 WINDOW = 1_000_000
@@ -35,17 +35,26 @@ class Repeats:
         self._sift(seeds, np.ones(len(seeds), bool))
 
     def _sift(self, seeds: Hashes, repeated: Flags) -> Flags:
-        self.remembered = _mark(seeds, self._generations, self.remembered, self._window, repeated)
+        self.remembered = _mark(
+            seeds, SALT, self._generations, self.remembered, self._window, repeated
+        )
         return repeated
 
 
 @compiled
-def _mark(keys: Hashes, generations: Hashes, remembered: int, window: int, repeated: Flags) -> int:
+def _mark(
+    keys: Hashes,
+    salt: np.uint64,
+    generations: Hashes,
+    remembered: int,
+    window: int,
+    repeated: Flags,
+) -> int:
     """Of the posts flagged in `repeated`, clear and remember those that are new."""
     for post in range(len(keys)):
         if not repeated[post]:
             continue
-        turn, key = remembered // window % 2, keys[post]
+        turn, key = remembered // window % 2, salted(keys[post], salt)
         newer, older = generations[turn], generations[1 - turn]
         slot = probe(newer, key)
         if newer[slot] == key or (remembered >= window and older[probe(older, key)] == key):

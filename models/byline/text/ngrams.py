@@ -1,6 +1,5 @@
 """The features of a post: its unigrams and bigrams, as hashes."""
 
-import secrets
 import unicodedata
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -8,15 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from byline.arrays import Bytes, Chars, Hashes, Ints, compiled, inlined
-from byline.hashing import EMPTY, pair, probe
+from byline.hashing import EMPTY, SALT, pair, probe, salted
 from byline.machine import LANES
 from byline.strings import Strings
 from byline.text.alphabet import LONGEST_EXPANSION, Alphabet, point_of
 from byline.text.normalize import PADDING, normalize
 from byline.text.symbols import NAMES, generalise
 from byline.text.tokens import tokenize
-
-_SALT = np.uint64(secrets.randbits(64) | 1)
 
 
 class Style(NamedTuple):
@@ -36,7 +33,7 @@ class Scratch(NamedTuple):
     spans: Ints
     ngrams: Hashes
     seen: Hashes
-    salt: np.uint64 = _SALT  # so that nobody can choose words that crowd one part of `seen`
+    salt: np.uint64 = SALT
 
     @classmethod
     def for_texts(cls, texts: Strings) -> Self:
@@ -83,8 +80,7 @@ def blank_repeats(ngrams: Hashes, room: Hashes, salt: np.uint64) -> None:
     seen = room[:size]
     seen[:] = EMPTY
     for at in range(len(ngrams)):
-        salted = ngrams[at] * salt  # one to one, since the salt is odd
-        key = salted >> np.uint64(32) | salted << np.uint64(32)
+        key = salted(ngrams[at], salt)
         slot = probe(seen, key)
         ngrams[at], seen[slot] = ngrams[at] * np.uint64(seen[slot] == EMPTY), key
 
