@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from byline.errors import BylineError
+from byline.posts.batch import LONGEST_NAME
 from byline.store import archive as archives
 from byline_agents.kafka.topics import Topic, describe, ensure_topic, trim_evidence
 from byline_agents.operations.seed import seed
@@ -206,3 +207,12 @@ def test_forget_waits_for_posts_behind_an_open_transaction(app, model_path):
         assert b"erased 'ann'" in forget.stderr.read()
     app.drain(worker)
     assert app.states() == {}
+
+
+@pytest.mark.parametrize("command", ["lookup", "forget"])
+def test_an_author_may_be_as_long_as_in_a_post(command, tmp_path):
+    def outcome(length):
+        return byline(command, "é" * length, "--state-dir", tmp_path, check=False).stderr
+
+    assert "holds no replay" in outcome(LONGEST_NAME)
+    assert f"an author is 1 to {LONGEST_NAME} characters" in outcome(LONGEST_NAME + 1)

@@ -17,6 +17,7 @@ from byline_agents.cli import archives, coref, models, operations, shelf, stream
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )

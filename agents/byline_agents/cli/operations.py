@@ -16,14 +16,16 @@ if TYPE_CHECKING:
 
 
 def _author(name: str) -> str:
-    if not (0 < len(name) <= 256 and options.is_utf8(name)):
-        raise typer.BadParameter("an author is 1 to 256 characters of UTF-8")
+    from byline.posts.batch import LONGEST_NAME
+
+    if not (0 < len(name) <= LONGEST_NAME and options.is_utf8(name)):
+        raise typer.BadParameter(f"an author is 1 to {LONGEST_NAME} characters of UTF-8")
     return name
 
 
 def lookup(
     context: typer.Context,
-    author: Annotated[str, typer.Argument(callback=_author)],
+    author: Annotated[str, typer.Argument(metavar="AUTHOR", callback=_author)],
     worker: Annotated[str | None, option("worker", "Ask the worker at this HOST:PORT.")] = None,
     token: options.Token = None,
     state_dir: options.ReplayState = None,
@@ -52,7 +54,7 @@ def forget(
     context: typer.Context,
     authors: Annotated[
         list[str],
-        typer.Argument(metavar="AUTHOR...", callback=lambda names: list(map(_author, names))),
+        typer.Argument(metavar="AUTHOR", callback=lambda names: list(map(_author, names))),
     ],
     state_dir: options.ReplayState = None,
     broker: options.Broker = None,
@@ -77,7 +79,9 @@ def forget(
 
 
 def seed(
-    state_dir: Annotated[Path, typer.Argument(help="The --state-dir of `byline replay`.")],
+    state_dir: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The --state-dir of `byline replay`.")
+    ],
     broker: options.Broker = None,
     app: options.App = APP,
     kafka_config: options.KafkaConfig = None,

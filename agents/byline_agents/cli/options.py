@@ -12,6 +12,16 @@ from byline.errors import BylineError
 
 BROKER, APP, TOPIC, PARTITIONS = "localhost:9092", "byline", "posts", 8
 STATE_DIR, LOOPBACK = Path("byline-state"), "127.0.0.1"
+# What help calls an option's value, where its Python type would say too little.
+_PLACEHOLDERS = {
+    "advertise": "HOST[:PORT]",
+    "attribute": "NAME",
+    "broker": "HOST:PORT",
+    "group": "COLUMN",
+    "schema-registry": "URL",
+    "state-dir": "DIR",
+    "worker": "HOST:PORT",
+}
 
 
 class LogFormat(StrEnum):
@@ -22,6 +32,7 @@ class LogFormat(StrEnum):
 def option(name: str, about: str, variable: str = "", **settings: Any) -> Any:
     """An option that can also be given in a BYLINE_* variable."""
     variable = variable or "BYLINE_" + name.upper().replace("-", "_")
+    settings.setdefault("metavar", _PLACEHOLDERS.get(name))
     return typer.Option(f"--{name}", help=about, envvar=variable, **settings)
 
 
@@ -54,8 +65,8 @@ def shares_in(given: list[str] | None) -> dict[str, dict[str, float]]:
 
 
 SOURCES = "Files in any known format, folders or zips of them, or - for stdin."
-Sources = Annotated[list[Path], typer.Argument(metavar="POSTS...", help=SOURCES)]
-AnySources = Annotated[list[Path] | None, typer.Argument(metavar="[POSTS]...", help=SOURCES)]
+Sources = Annotated[list[Path], typer.Argument(metavar="POSTS", help=SOURCES)]
+AnySources = Annotated[list[Path] | None, typer.Argument(metavar="POSTS", help=SOURCES)]
 AuthorField = Annotated[
     str | None, option("author-field", "Where other JSON or a table has the author: user.name.")
 ]

@@ -61,7 +61,8 @@ def push(
 @models.command()
 def rollback(
     model: Annotated[
-        str | None, typer.Argument(help="Its name in the list; by default, the one before.")
+        str | None,
+        typer.Argument(metavar="MODEL", help="Its name in the list; by default, the one before."),
     ] = None,
     broker: options.Broker = None,
     app: options.App = APP,
