@@ -42,7 +42,9 @@ def run() -> None:
     training, held_out = addresses.load()
     stdout.print("Was a State of the Union address given before 1914, or since?", style="bold")
     stdout.print("Each address is an author here, and each sentence a post.\n")
-    stdout.print(f"1. Training on {len(training)} addresses")
+    stdout.print(
+        f"1. Training on {len(training)} addresses (slower the first time, as code compiles)"
+    )
     model = _train(training)
 
     stdout.print("2. Starting a broker and a worker")
