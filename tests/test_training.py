@@ -23,7 +23,7 @@ from byline.text.vocabulary import Vocabulary
 from byline.training.calibration import calibrate
 from byline.training.corpus import Corpus, Sieve
 from byline.training.gathering import gather
-from byline.training.lanes import LANES, STEPS, WEIGHTS, Examples, Lanes, aligned, descend, sums_of
+from byline.training.lanes import LANES, STEPS, WEIGHTS, Examples, Lanes, aligned, descend
 from byline.training.limits import choose, search
 from byline.training.plan import Plan
 from byline.training.task import Task
@@ -179,17 +179,18 @@ def test_the_paper_chooses_its_limit_by_wrong_labels_and_the_default_by_loss():
 def test_each_lane_descends_as_plain_numpy_does():
     rng, starts = np.random.default_rng(0), np.arange(0, 300, 6)
     features = rng.integers(20, size=310).astype(np.uint32)
-    scales, importance = rng.random((2, 50), np.float32)
-    examples = Examples(starts, starts + 9, rng.integers(4, size=50), scales, importance)
-    lanes = Lanes(aligned(20, 2), aligned(), aligned(4), aligned(4))
+    scales, kinds = rng.random(50, np.float32), rng.integers(3, size=50, dtype=np.int32)
+    examples = Examples(starts, starts + 9, rng.integers(4, size=50), scales, kinds)
+    lanes = Lanes(aligned(20, 2), aligned(), aligned(4), aligned(4), aligned(3))
+    lanes.importance[:] = rng.random((3, LANES))
     lanes.table[:, STEPS], lanes.targets[:] = rng.random((20, LANES)), rng.random((4, LANES))
     lanes.taught[:] = rng.random((4, LANES)) < 0.7
     descend(features, examples, lanes)
     weights, bias = np.zeros((20, LANES)), np.zeros(LANES)
-    for start, end, author, scale, weight in zip(*examples, strict=True):
+    for start, end, author, scale, kind in zip(*examples, strict=True):
         uses = np.bincount(features[start:end], minlength=20)
         error = lanes.targets[author] - expit(scale * uses @ weights + bias)
-        error *= lanes.taught[author] * weight
+        error *= lanes.taught[author] * lanes.importance[kind]
         weights, bias = (
             weights + np.outer(uses, error * scale) * lanes.table[:, STEPS],
             bias + 0.002 * error,
@@ -211,8 +212,20 @@ def test_training_and_scoring_see_the_same_features():
     sums, counts = scorer.score(sample.texts)
     assert not corpus.is_ngram.all()
     assert counts.tolist() == corpus.counts.tolist()
-    spans = corpus.offsets[:-1], corpus.offsets[1:]
-    assert sums == pytest.approx(sums_of(corpus.features, *spans, weights), abs=1e-4)
+    assert sums == pytest.approx(corpus.sums(weights), abs=1e-4)
+
+
+def test_a_corpus_counts_each_authors_features_as_plain_numpy_does():
+    posts = make_posts("a", 9, 300)
+    for number, post in enumerate(posts):
+        post["text"] += f" purr purr incomprehensibilities{number % 3}" * (number % 2)
+    sample = gather([batch_of(posts)], pets(posts))
+    corpus = Corpus.of(sample, current_alphabet(), Windows.style, Sieve(5, 3, 10**6))
+    plain = np.zeros(corpus.by_author.shape)
+    np.add.at(plain, (np.repeat(sample.authors, np.diff(corpus.offsets)), corpus.features), 1)
+    assert np.array_equal(corpus.by_author.toarray(), plain)
+    assert np.array_equal(corpus.uses, plain.sum(axis=0))
+    assert np.array_equal(corpus.users, np.count_nonzero(plain, axis=0))
 
 
 def test_one_attribute_is_fitted_the_same_before_and_after_another():

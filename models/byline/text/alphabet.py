@@ -7,11 +7,11 @@ version of Python or Unicode.
 import sys
 import unicodedata
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from byline.arrays import Chars, compiled
+from byline.arrays import Chars, compiled, offsets_of
 
 # Kinds of character. Those from LETTER to MARK make up words.
 SPACE, LETTER, MARK, SIGN, UNSPACED, EMOJI, FLAG, MODIFIER, JOINER, EXPANDS = range(10)
@@ -32,6 +32,9 @@ _KINDS = (
     (JOINER, r"\u200d"),
 )
 _INVISIBLE = r"[^\P{Default_Ignorable_Code_Point}\u200b\u200d\U000e0020-\U000e007f]"
+# What this matches is a SIGN that stays as it is, and that is most of Unicode.
+_UNUSED = r"[[\p{Cn}\p{Co}\p{Cs}]--[\p{Extended_Pictographic}\p{Default_Ignorable_Code_Point}]]+"
+_BLOCK = 64  # characters; most blocks are in normal form already
 _APOSTROPHES = str.maketrans("’‘ʼ´", "''''")
 
 
@@ -74,7 +77,8 @@ def rank_of(char: int) -> int:
     return char >> 25
 
 
-def pack(point: int, kind: int, rank: int = 0) -> int:
+def pack(point: Any, kind: Any, rank: Any = 0) -> Any:
+    """A char, or an array of them."""
     return point | kind << 21 | rank << 25
 
 
@@ -93,27 +97,31 @@ def current_alphabet() -> Alphabet:
 
     points = np.arange(CODE_POINTS, dtype="<u4")
     everything = points.tobytes().decode("utf-32-le", "surrogatepass")
-    kinds = np.full(CODE_POINTS, SIGN, np.uint32)
+    used = regex.sub(_UNUSED, "", everything, flags=regex.VERSION1)
+    kinds = np.full(len(used), SIGN, np.uint32)
     for kind, pattern in _KINDS:
-        for run in regex.finditer(f"(?:{pattern})+", everything):
+        for run in regex.finditer(f"(?:{pattern})+", used):
             kinds[run.start() : run.end()] = kind
-    classes = np.fromiter(map(unicodedata.combining, everything), np.uint8, CODE_POINTS)
+    classes = np.fromiter(map(unicodedata.combining, used), np.uint8, len(used))
     ranks = np.searchsorted(np.unique(classes), classes).astype(np.uint32)
-    unchanged = points | kinds << 21 | ranks << 25
+    chars = pack(points, SIGN)
+    chars[_points(used)] = pack(_points(used), kinds, ranks)
 
-    forms = {
-        char: form
-        for char in regex.findall(r"[^\p{Cn}\p{Co}\p{Cs}\p{Extended_Pictographic}]", everything)
-        if (form := normal_form(char)) != char
-    }
-    forms |= dict.fromkeys(regex.findall(_INVISIBLE, everything), "")
-    chars = unchanged.copy()
-    pool: list[int] = []
-    for char, form in forms.items():
-        spelled = [unchanged[ord(part)] for part in form]
-        if len(spelled) == 1:
-            chars[ord(char)] = spelled[0]
-        else:
-            chars[ord(char)] = pack(len(pool) if spelled else 0, EXPANDS, len(spelled))
-            pool += spelled
-    return Alphabet(chars ^ points, np.array(pool, np.uint32))
+    blocks = (used[start : start + _BLOCK] for start in range(0, len(used), _BLOCK))
+    changing = "".join(block for block in blocks if normal_form(block) != block)
+    # A NUL between characters keeps them apart, and one call is quicker than one for each.
+    apart = regex.findall(r"[^\0\p{Cn}\p{Extended_Pictographic}]", changing)
+    pairs = zip(apart, normal_form("\0".join(apart)).split("\0"), strict=True)
+    forms = {char: form for char, form in pairs if form != char}
+    forms |= dict.fromkeys(regex.findall(_INVISIBLE, used), "")
+    lengths = np.array([len(form) for form in forms.values()])
+    spelled, changed = chars[_points("".join(forms.values()))], _points("".join(forms))
+    is_pooled = np.repeat(lengths > 1, lengths)
+    starts = offsets_of(lengths * (lengths > 1))[:-1] * (lengths > 1)
+    chars[changed] = pack(starts, EXPANDS, lengths)
+    chars[changed[lengths == 1]] = spelled[~is_pooled]
+    return Alphabet(chars ^ points, spelled[is_pooled])
+
+
+def _points(text: str) -> Chars:
+    return np.frombuffer(text.encode("utf-32-le"), "<u4")

@@ -27,7 +27,7 @@ from byline.training.corpus import Corpus
 from byline.training.task import Task
 
 LENGTHS = 1, 1, 2, 3, 5, 10, 10, 20, 50, 200  # mostly short: a few posts are what matters most
-_RUNS, _WORK = (3, 100), 30_000  # an author's runs of each length: enough to give so many scores
+_RUNS, _WORK = (3, 100), 8_000  # an author's runs of each length: enough to give so many scores
 KAPPA_RANGE = 1.0, 1e5
 _STANDARD_ERRORS = 2  # by which the fit must beat the prior to be believed
 _TETHER = 2.0  # authors' worth of belief that one class among many needs no b or shift of its own

@@ -12,7 +12,7 @@ from byline.strings import Strings
 from byline.training.sample import MOST_IN_ALL, OVERHEAD, Sample
 
 MOST_UNLABELLED, UNLABELLED_TEXT = 10_000, 40_000_000  # authors, and bytes
-_TRIM_EVERY = 16_000_000  # bytes
+_TRIM_EVERY = 48_000_000  # bytes
 
 
 def gather(

@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from byline.arrays import Ints, Rows, Singles, compiled
+from byline.machine import prefetch
 
 LANES = 8
 WEIGHTS, STEPS = range(2)
@@ -29,7 +30,7 @@ class Examples(NamedTuple):
     ends: Ints
     authors: Ints
     scales: Singles  # by which its features are multiplied
-    importance: Singles
+    kinds: Rows  # of window, which sets its importance
 
 
 class Lanes(NamedTuple):
@@ -39,6 +40,7 @@ class Lanes(NamedTuple):
     bias: Singles
     targets: Singles  # for each author, a probability
     taught: Singles  # for each author, 1 in the lanes that learn from them
+    importance: Singles  # for each kind of window
 
 
 def aligned(*shape: int) -> Singles:
@@ -116,15 +118,19 @@ def _vector(builder: Any, address: Any) -> Any:
 
 @compiled
 def _descend(features: Rows, examples: Examples, lanes: Lanes, errors: Singles) -> None:
-    table, bias, targets, taught = lanes
+    table, bias, targets, taught, importance = lanes
     weights, steps = table[:, WEIGHTS], table[:, STEPS]
-    for example in range(len(examples.authors)):
-        own = features[examples.starts[example] : examples.ends[example]]
-        author, scale = examples.authors[example], examples.scales[example]
+    starts, ends, authors, scales, kinds = examples
+    for example in range(len(authors)):
+        own = features[starts[example] : ends[example]]
+        author, scale, kind = authors[example], scales[example], kinds[example]
         _sum_rows(own, errors, weights)
+        later = min(example + 2, len(authors) - 1)
+        for at in range(starts[later], ends[later], _LINE // features.itemsize):
+            prefetch(features, at)
         for lane in range(LANES):
             error = targets[author, lane] - 1 / (1 + math.exp(-scale * errors[lane] - bias[lane]))
-            error *= taught[author, lane] * examples.importance[example]
+            error *= taught[author, lane] * importance[kind, lane]
             bias[lane] += _BIAS_RATE * error
             errors[lane] = error * scale if abs(error) > 1e-12 else 0  # tiny floats are slow
         _step_rows(own, errors, weights, steps)

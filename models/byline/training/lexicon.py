@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from byline.arrays import Bytes, Flags, Hashes, Ints, Rows, compiled, offsets_of
-from byline.hashing import EMPTY, probe
+from byline.arrays import Bytes, Flags, Hashes, Ints, Rows, compiled, inlined, offsets_of
+from byline.hashing import EMPTY, home_of, probe
+from byline.machine import prefetch
 from byline.strings import Strings
 from byline.text.alphabet import Alphabet
 from byline.text.ngrams import Scratch, Style, all_ngrams, ngrams_of
@@ -16,6 +17,7 @@ from byline.text.vocabulary import UNKNOWN, Vocabulary
 from byline.threads import ahead
 
 _CHUNK = 1_000_000  # bytes of text at a time
+_AHEAD = 32  # items, whose rows of a table are on their way from memory
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Lexicon:
         cuts = np.searchsorted(texts.offsets[:-1], np.arange(_CHUNK, len(texts.data), _CHUNK))
         chunks = (texts[np.arange(*ends)] for ends in pairwise([0, *cuts.tolist(), len(texts)]))
         for ngrams, offsets in ahead(all_ngrams(chunk, alphabet, style) for chunk in chunks):
-            if 2 * (count + len(ngrams)) > len(known.slots):
+            if count + len(ngrams) >= 0.75 * len(known.slots):  # few of them will be new
                 known = Vocabulary(np.concatenate(new), room=len(ngrams))
             found, places = np.empty(len(ngrams), np.int32), np.empty(len(ngrams), np.int64)
             added = _enrol(ngrams, known.slots, known.rows, count, found, places)
@@ -54,14 +56,21 @@ class Lexicon:
         flags: Flags = 2 * self.first_places < np.diff(self.offsets)[self.first_posts]
         return flags
 
-    def pieces(self, texts: Strings, alphabet: Alphabet, style: Style) -> tuple[Ints, Hashes]:
-        """Every piece of every word, and the number of the word that it is from."""
-        words = np.flatnonzero(self.is_word)
+    def pieces(self, texts: Strings, alphabet: Alphabet, style: Style) -> tuple[Ints, Ints, Hashes]:
+        """For each piece of each word, the word's number and the piece's; and the pieces."""
+        words = np.flatnonzero(self.is_word & style.pieces)
         pieces, counts = np.empty(MOST_PIECES * len(words), np.uint64), np.empty_like(words)
         firsts = self.first_posts[words], self.first_places[words]
         scratch = Scratch.for_texts(texts)
         _split(texts.data, texts.offsets, alphabet, style, scratch, firsts, pieces, counts)
-        return np.repeat(words, counts), pieces[: counts.sum()].copy()
+        distinct, which = np.unique(pieces[: counts.sum()], return_inverse=True)
+        return np.repeat(words, counts), which, distinct
+
+
+@inlined
+def upcoming(items: Any, at: int) -> Any:
+    """An item far enough on from `at` for its row of a table to be fetched in time."""
+    return items[np.uint64(min(at + _AHEAD, len(items) - 1))]
 
 
 @compiled
@@ -69,6 +78,7 @@ def _enrol(ngrams: Hashes, slots: Hashes, rows: Rows, count: int, found: Rows, p
     """Number the n-grams, note the places of those that are new, and return how many are."""
     added = 0
     for at in range(len(ngrams)):
+        prefetch(slots, home_of(slots, upcoming(ngrams, at)))
         slot = probe(slots, ngrams[at])
         if rows[slot] == UNKNOWN and ngrams[at] != EMPTY:
             slots[slot], rows[slot], places[added] = ngrams[at], count + added, at

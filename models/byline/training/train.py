@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from byline.arrays import Singles
 from byline.choices import Codec, Recipe, Weak
 from byline.evaluation.measures import judge
+from byline.evaluation.point import Point
 from byline.evaluation.trial import Trial
 from byline.model import Attempt, Card, Fit, Model
 from byline.posts.batch import Batch
@@ -133,8 +134,12 @@ def _assess(task: Task, corpus: Corpus, learnt: Learnt, plan: Plan) -> Fit:
     limit = (chosen[plan.codec],) if plan.codec in chosen else ()
     layout = Layout((task.attribute,), plan.codec, limit)
     lengths = _LENGTHS if judged.any() else ()
-    forecasts = zip(lengths, side_by_side(partial(trial.after, layout), lengths), strict=True)
-    least = plan.policy.min_probability
+
+    def point_at(length: int | None) -> Point | None:
+        said = trial.after(layout, length)
+        least = plan.policy.min_probability
+        return judge(length, said, task.truth, least) if len(said.authors) else None
+
     return Fit(
         attribute=task.attribute,
         prior_means=learnt.prior.means,
@@ -144,7 +149,7 @@ def _assess(task: Task, corpus: Corpus, learnt: Learnt, plan: Plan) -> Fit:
         authors=tuple(task.sizes.tolist()),
         baseline=task.baseline,
         informative=learnt.informative,
-        curve=[judge(n, each, task.truth, least) for n, each in forecasts if len(each.authors)],
+        curve=list(filter(None, side_by_side(point_at, lengths))),
         strongest=_strongest(corpus, learnt.weights),
         searches=searches,
         left_out=task.left_out,
