@@ -2,7 +2,7 @@
 
 import asyncio
 from types import SimpleNamespace
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
@@ -15,6 +15,7 @@ from byline.tally import Tally
 from byline_agents.kafka.topics import ensure_topics, trim_evidence
 from byline_agents.worker import wire
 from byline_agents.worker.journal import Journal
+from byline_agents.worker.lull import Lull
 from byline_agents.worker.partition import Partition
 from byline_agents.worker.replicas import Replicas
 from tests.support.synthetic import batch_of
@@ -143,6 +144,26 @@ def test_own_posts_skip_the_topic_but_never_overtake_what_is_on_it(app, take_ove
     app.write(app.cluster.evidence, (None, next(wire.pack(parcel("posts/0", 0, 300)))))
     asyncio.run(run(take_over("a")))
     assert (app.updates(), app.states()) == expect((0, 800))
+
+
+def test_batches_that_come_in_turn_share_one_transaction(app, take_over, parcel, expect):
+    async def arrive(number):
+        for _ in range(5 * number):
+            await asyncio.sleep(0)
+        own = parcel(f"posts/{number}", 100 * number, 100 * number + 100)
+        await lull.wait()
+        await partition.take_directly([own])
+
+    async def run():
+        await partition.take_directly([])
+        await asyncio.gather(*map(arrive, range(4)))
+
+    partition, lull = take_over("a"), Lull()
+    partition.commit = Mock(wraps=partition.commit)
+    with patch("byline_agents.worker.lull._PAUSE", 0.5):
+        asyncio.run(run())
+    assert partition.commit.call_count == 1
+    assert (app.updates(), app.states()) == expect((0, 400))
 
 
 def test_own_posts_go_by_the_topic_if_it_cannot_be_caught_up_with(app, take_over, parcel):

@@ -82,7 +82,7 @@ def set_traps(orders):
     after(Sender, "send", sent)
     after(Outbox, "_send_evidence", lambda *_: reach("all evidence sent"))
     after(partition, "produce", produced)
-    after(partition.Partition, "commit", lambda _, draft: draft.changes and reach("table written"))
+    after(partition.Partition, "commit", lambda *_: reach("table written"))
     after(FetchingThread, "commit_in", lambda *_: reach("offsets committed"))
     after(Replica, "absorb", lambda *_: reach("part recovered"))
 

@@ -13,6 +13,7 @@ from byline_agents.kafka.topics import Topics
 from byline_agents.runtime import expired
 from byline_agents.worker import metrics
 from byline_agents.worker.journal import Journal
+from byline_agents.worker.lull import Lull
 from byline_agents.worker.partition import Partition
 from byline_agents.worker.replicas import Replicas
 from byline_agents.worker.wire import Addressed
@@ -35,7 +36,7 @@ class Authors:
         self._standbys: set[int] = set()
         self._watches: asyncio.Queue[asyncio.Event] = asyncio.Queue()  # each, set, ends a watch
         self._watch, self._following = asyncio.Event(), asyncio.Lock()
-        self._closing = False
+        self._lull, self._closing = Lull(), False
 
     def __getitem__(self, number: int) -> Partition:
         return self._owned[number]
@@ -52,6 +53,8 @@ class Authors:
         async def is_taken(number: int) -> bool:
             return number in self and await self[number].take_directly(parcels[number])
 
+        if len(parcels) > 1:  # then every batch has some for each, and they can share transactions
+            await self._lull.wait()
         taken = await asyncio.gather(*map(is_taken, parcels))
         return {n: parcels[n] for n, is_done in zip(parcels, taken, strict=True) if not is_done}
 

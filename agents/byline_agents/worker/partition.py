@@ -71,6 +71,7 @@ class Partition:
         """
         if may_skip := await self._catch_up():
             self._waiting += parcels
+            await asyncio.sleep(0)  # for the others to add theirs
             await self._in_turn(self._draft_waiting)
         return may_skip
 
@@ -80,7 +81,8 @@ class Partition:
             if not self._is_sound:
                 raise BylineError(f"partition {self._number} has failed; restart this worker")
             self._is_sound = False
-            await asyncio.to_thread(self.commit, draft())
+            if (drafted := draft()).changes:
+                await asyncio.to_thread(self.commit, drafted)
             self._is_sound = True
 
     async def _catch_up(self) -> bool:
@@ -106,8 +108,6 @@ class Partition:
         return draft
 
     def commit(self, draft: Draft) -> None:
-        if not draft.changes:
-            return
         cluster, receipts = self._cluster, list[Message]()
         *changes, last = filter(itemgetter(1), draft.changes.items())  # tombstones go first
         with metrics.COMMIT_TIME.time():

@@ -68,6 +68,9 @@ def sheaves_of(parcel: Parcel, rows: Ints) -> Iterator[Parcel]:
     The posts of a page share an offset, and a mark would pass over those that came in a later
     record. So each `_SHEAF` of them after the first counts as from a source of its own.
     """
+    if not np.any(parcel.offsets[_SHEAF:] == parcel.offsets[:-_SHEAF]):
+        yield parcel.take(rows)
+        return
     sheaves = ranks_in(parcel.offsets)[rows] // _SHEAF
     starts = np.flatnonzero(np.diff(sheaves, prepend=-1))
     for sheaf, some in zip(sheaves[starts].tolist(), np.split(rows, starts[1:]), strict=False):
