@@ -17,7 +17,7 @@ QUIX_PYTHON = ROOT / ".venv/quix/bin/python"
 JAVA_OPTIONS = os.environ.get(
     "BENCH_JAVA_OPTIONS",
     "-XX:+UseSerialGC -Xms8g -Xmx8g -Xmn256m -XX:MaxTenuringThreshold=0"
-    " -XX:+UseTransparentHugePages",
+    " -XX:+UseTransparentHugePages -XX:+AlwaysPreTouch",
 )
 
 
