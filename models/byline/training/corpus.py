@@ -132,8 +132,10 @@ def _by_author(numbers: Rows, offsets: Ints, size: int) -> tuple[csr_array, Rows
     columns, counts = np.empty(len(numbers) + 1, np.int32), np.empty(len(numbers), np.float32)
     starts, totals = np.zeros(len(offsets), np.int32), np.zeros((size + 1, 3), np.int32)
     _tally(numbers, offsets, totals, columns, counts, starts)
-    arrays = counts[: starts[-1]], columns[: starts[-1]], starts
-    return csr_array(arrays, shape=(len(offsets) - 1, size)), totals[:-1, 1], totals[:-1, 2]
+    for each in (columns, counts):
+        each.resize(starts[-1], refcheck=False)  # scipy would copy a slice
+    usage = csr_array((counts, columns, starts), shape=(len(offsets) - 1, size))
+    return usage, totals[:-1, 1], totals[:-1, 2]
 
 
 @compiled

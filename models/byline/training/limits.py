@@ -18,7 +18,7 @@ from byline.training.task import Task
 CANDIDATES = 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 12.0, 16.0, 24.0, 32.0
 ROOMY = {Codec.COMPACT: 16.0, Codec.RESERVOIR: 4.0}  # wide enough for a good model
 _RUN = 200
-_WORK = 50_000  # scores; past so many, only each author's first runs are streamed
+_WORK = 200_000  # scores; past so many, only each author's first runs are streamed
 _AS_GOOD = 1.005
 
 
