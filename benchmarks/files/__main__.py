@@ -34,7 +34,7 @@ def main():
     options = parse()
     with nullcontext(options.cache) if options.cache else tempfile.TemporaryDirectory() as folder:
         store = Store(Path(folder), options.data, options.attribute)
-        cost_of(OURS.replay(store.posts(0, 1000), store.model_path, store.out))  # compiles
+        cost_of(OURS.replay(store.file(0, 1000), store.model_path, store.out))  # compiles
         for part in options.parts:
             PARTS[part](store, options)
 

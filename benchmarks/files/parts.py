@@ -52,7 +52,7 @@ def _against(engine, costs, ours):
 
 
 def _replay(store, engine, authors, posts, form="plain", start=None, model=None, more=(), cores=0):
-    path, model = store.posts(authors, posts, form), model or store.model_of(engine)
+    path, model = store.file(authors, posts, form), model or store.model_of(engine)
     cost = cost_of([*engine.replay(path, model, store.out, form), *more], cores)
     _check(engine, store.labels(), store.writers(authors, posts))
     if start:
@@ -70,7 +70,7 @@ def _check(engine, labels, authors):
 
 
 def _small(store, engine):
-    return cost_of(engine.replay(store.posts(_OWN, _FEW), store.model_of(engine), store.out))
+    return cost_of(engine.replay(store.file(_OWN, _FEW), store.model_of(engine), store.out))
 
 
 @cache
@@ -86,7 +86,7 @@ def python(store, options):
     peer = FASTTEXT.peer(store.model_of(FASTTEXT))
     ways = {OURS: partial(_by_labeller, store.model), FASTTEXT: partial(_by_peer, peer)}
     for authors in (_OWN, _MILLION):
-        dicts = msgspec.json.Decoder().decode_lines(store.posts(authors, posts).read_bytes())
+        dicts = msgspec.json.Decoder().decode_lines(store.file(authors, posts).read_bytes())
         writers = store.writers(authors, posts)
         for shape, held in (("data frame", pd.DataFrame(dicts)), ("dicts", dicts)):
             for way in ways.values():

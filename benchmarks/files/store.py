@@ -12,7 +12,6 @@ from msgspec import structs
 from benchmarks.files.engines import OURS
 from benchmarks.stream.cases import Cache
 from benchmarks.timing import cost_of
-from byline.files import replacing
 from byline.posts import plain
 from byline.posts.batch import Post
 from byline.text.scorer import Scorer
@@ -24,7 +23,7 @@ class Store(Cache):
     def __init__(self, folder, data, attribute):
         super().__init__(folder, data, attribute)
         self.attribute, self.out = attribute, self.folder / "authors.csv"
-        self.writers = cache(lambda authors, total: set(self._authors(authors, total)))
+        self.writers = cache(lambda authors, total: set(self.authors_of(authors, total)))
         with (data / "labels.csv").open(newline="") as file:
             rows = [row for row in csv.DictReader(file) if row[attribute]]
         self._truth = {row["author"]: row[attribute] for row in rows}
@@ -34,23 +33,14 @@ class Store(Cache):
 
     @property
     def size(self):
-        return len(self._posts)
-
-    def posts(self, authors, total, form="plain"):
-        if form == "plain":
-            return self.file(authors, total)
-        if not (path := self.folder / f"posts-{authors}-{total}-{form}.jsonl").exists():
-            with replacing(path) as file:
-                records = self._records(self._authors(authors, total), form, 0, total)
-                file.writelines(record + b"\n" for record in records)
-        return path
+        return len(self.posts)
 
     def trainer(self, engine, authors, model):
         """The command that trains on some authors, from one plain file of the whole data set."""
         with (labels := self.folder / "known.csv").open("w", newline="") as file:
             known = ((author, self._truth[author]) for author in authors)
             csv.writer(file).writerows([("author", self.attribute), *known])
-        return engine.train(self.posts(0, self.size), labels, self.attribute, model)
+        return engine.train(self.file(0, self.size), labels, self.attribute, model)
 
     def model_of(self, engine):
         if engine is OURS:
@@ -86,7 +76,7 @@ class Store(Cache):
         """For each length, the mean over authors of the share of their runs labelled rightly."""
         seen, wanted = Counter(), set(authors)
         with (runs := self.folder / "runs.jsonl").open("wb") as file:
-            for post in self._posts:
+            for post in self.posts:
                 if post.author in wanted and (rank := seen[post.author]) < LENGTHS[-1]:
                     seen[post.author] += 1
                     for length in LENGTHS:

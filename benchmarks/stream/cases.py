@@ -60,12 +60,13 @@ class Cache:
             inputs.train(data, attribute, self.folder)
         self.model = model_file.load(self.model_path)
 
-    def file(self, authors, total):
-        """Plain posts, a line each."""
-        path = self.folder / f"posts-{authors}-{total}.jsonl"
+    def file(self, authors, total, form="plain"):
+        """Posts, a line each."""
+        ending = "" if form == "plain" else f"-{form}"
+        path = self.folder / f"posts-{authors}-{total}{ending}.jsonl"
         if not path.exists():
             with replacing(path) as file:
-                records = self._records(self._authors(authors, total), "plain", 0, total)
+                records = self._records(self.authors_of(authors, total), form, 0, total)
                 file.writelines(record + b"\n" for record in records)
         return path
 
@@ -87,7 +88,7 @@ class Cache:
         """A stretch of the stream as Kafka's record batches, `each` posts to a request."""
 
         def encode():
-            authors = self._authors(case.authors, stop)
+            authors = self.authors_of(case.authors, stop)
             keys = authors[start:] if case.keying == "keyed" else [None] * (stop - start)
             return loading.encode(keys, self._records(authors, case.form, start, stop), each)
 
@@ -102,13 +103,13 @@ class Cache:
             return pickle.load(file)
 
     @cached_property
-    def _posts(self):
+    def posts(self):
         return [post for batch in Reader([self._data]) for post in batch.records]
 
-    def _authors(self, count, total):
+    def authors_of(self, count, total):
         """Each of `count` authors posts once; the other posts go to them by Zipf's law."""
         if not count:
-            return [self._posts[at % len(self._posts)].author for at in range(total)]
+            return [self.posts[at % len(self.posts)].author for at in range(total)]
         random, shares = np.random.default_rng(0), 1 / np.arange(1, count + 1)
         more = random.choice(count, max(total, _DEALT) - count, p=shares / shares.sum())
         dealt = random.permutation(np.append(np.arange(count), more))[:total]
@@ -117,7 +118,7 @@ class Cache:
     @cached_property
     def _plain(self):
         template = b'{"author":%(author)b,"text":%(text)b,"id":"%(id)d","time":%(time)b}'
-        return _split(template), [(_encode(post.text), _encode(post.time)) for post in self._posts]
+        return _split(template), [(_encode(post.text), _encode(post.time)) for post in self.posts]
 
     @cached_property
     def _tweets(self):
@@ -127,8 +128,8 @@ class Cache:
         tweet = dressing.tweet_v1(id="%(id)d") | {"text": "%(text)b", "created_at": "%(time)b"}
         tweet["user"]["id_str"] = "%(author)b"
         template = _encode(tweet).replace(b'"%(', b"%(").replace(b')b"', b")b")
-        texts = (html.escape(post.text, quote=False) for post in self._posts)
-        fields = zip(map(_encode, texts), map(_encode, map(created, self._posts)), strict=True)
+        texts = (html.escape(post.text, quote=False) for post in self.posts)
+        fields = zip(map(_encode, texts), map(_encode, map(created, self.posts)), strict=True)
         return _split(template.replace(b"%(id)d", b'"%(id)d')), list(fields)
 
     def _records(self, authors, form, start, stop):
