@@ -155,7 +155,10 @@ def ensure_topic(
         cluster.admin.create_topics([new])[name].result()
     except KafkaException as error:
         if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-            raise BylineError(f"cannot create topic {name}: {reason(error)}") from error
+            raise BylineError(
+                f"cannot create topic {name}: {reason(error)}; "
+                "check the ACLs and the replication factor"
+            ) from error
     return _await(cluster, name)
 
 
@@ -163,7 +166,9 @@ def _await(cluster: Cluster, name: str, partitions: int = 1) -> Topic:
     deadline = time.monotonic() + PATIENCE
     while not ((topic := describe(cluster, name)) and topic.partitions >= partitions):
         if time.monotonic() > deadline:
-            raise BylineError(f"topic {name} was created, but the brokers do not list it")
+            raise BylineError(
+                f"topic {name} was created, but the brokers do not list it; try again"
+            )
         time.sleep(0.05)
     return topic
 

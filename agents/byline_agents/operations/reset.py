@@ -52,4 +52,6 @@ def _delete(request: Callable[..., Any], names: list[str]) -> None:
             outcome.result()
         except KafkaException as error:
             if error.args[0].code() not in _GONE:
-                raise BylineError(f"cannot delete {name}: {reason(error)}") from error
+                raise BylineError(
+                    f"cannot delete {name}: {reason(error)}; put that right, and reset again"
+                ) from error
