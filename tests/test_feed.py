@@ -85,10 +85,10 @@ def published(app):
     return sorted((json.loads(each.value())["id"] for each in app.records(app.topic)), key=int)
 
 
-class Shelf:
+class Notebook:
     """A logbook in memory."""
 
-    name = "shelf"
+    name = "notebook"
 
     def __init__(self):
         self.posts, self.stored, self.claims = [], {}, 0
@@ -132,14 +132,14 @@ def following(url, logbook):
     assert not errors
 
 
-def follow_until(url, shelf, count):
-    with following(url, shelf) as follower:
-        follower.until(lambda: len(shelf.posts) >= count)
+def follow_until(url, notebook, count):
+    with following(url, notebook) as follower:
+        follower.until(lambda: len(notebook.posts) >= count)
     return follower.summary
 
 
-def failure_of(url, shelf=None):
-    with pytest.raises(BylineError) as caught, following(url, shelf or Shelf()) as follower:
+def failure_of(url, notebook=None):
+    with pytest.raises(BylineError) as caught, following(url, notebook or Notebook()) as follower:
         follower.until(lambda: False)
     return str(caught.value)
 
@@ -256,8 +256,10 @@ def test_a_position_is_of_one_topic_and_one_choice_of_authors(app, serve, posts,
 def test_brief_connections_still_get_through(serve, posts, path, caplog):
     drops = [*DROPS, "too slow"] if path == XRPC else DROPS
     server = serve(events_of(posts), [Drop(how, 40) for how in islice(cycle(drops), 200)])
-    summary = follow_until(f"ws://{server.address}{path}?cursor=1", shelf := Shelf(), len(posts))
-    assert shelf.posts == ids(posts)
+    summary = follow_until(
+        f"ws://{server.address}{path}?cursor=1", notebook := Notebook(), len(posts)
+    )
+    assert notebook.posts == ids(posts)
     assert summary.startswith("600 posts; 60 skipped, 0 bad; up to")
     assert 15 < len(server.requests) < 60
     assert ("says ConsumerTooSlow" in caplog.text) == (path == XRPC)
@@ -268,57 +270,57 @@ def test_a_silent_connection_is_given_up(serve, posts, monkeypatch, caplog, how,
     monkeypatch.setattr(connection, "_HEARTBEAT", 0.3 if how == "stall" else 10)
     monkeypatch.setattr(follow, "_SILENCE", 0.3 if how == "mute" else 60)
     server = serve(events_of(posts), [Drop(how, 100)])
-    follow_until(f"{server.url}?cursor=1", shelf := Shelf(), len(posts))
-    assert shelf.posts == ids(posts)
+    follow_until(f"{server.url}?cursor=1", notebook := Notebook(), len(posts))
+    assert notebook.posts == ids(posts)
     assert cause in caplog.text
 
 
 def test_quiet_authors_are_waited_for(serve, posts, monkeypatch):
     monkeypatch.setattr(connection, "_HEARTBEAT", 1)
     monkeypatch.setattr(follow, "_SILENCE", 0.1)
-    server, shelf = serve(), Shelf()
-    with following(f"{server.url}?wantedDids={did_of(posts[0]['author'])}", shelf) as follower:
+    server, notebook = serve(), Notebook()
+    with following(f"{server.url}?wantedDids={did_of(posts[0]['author'])}", notebook) as follower:
         time.sleep(1.7)
         server.events.append(created(now(), posts[0]))
-        follower.until(lambda: shelf.posts)
+        follower.until(lambda: notebook.posts)
     assert len(server.requests) == 1
 
 
 def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(serve, posts):
     script = [*[Refuse(503)] * 5, Refuse(429, headers=[("Retry-After", 1)])]
     server = serve(events_of(posts), script)
-    follow_until(f"{server.url}?cursor=1", shelf := Shelf(), len(posts))
+    follow_until(f"{server.url}?cursor=1", notebook := Notebook(), len(posts))
     pauses = [later[0] - earlier[0] for earlier, later in pairwise(server.requests)]
-    assert (pauses[4] >= 0.08, pauses[5] >= 1, shelf.posts) == (True, True, ids(posts))
+    assert (pauses[4] >= 0.08, pauses[5] >= 1, notebook.posts) == (True, True, ids(posts))
 
 
 def test_a_known_server_is_waited_for_and_an_unknown_one_is_not(serve, posts, caplog):
-    events, port, shelf = events_of(posts[:20]), free_port(), Shelf()
+    events, port, notebook = events_of(posts[:20]), free_port(), Notebook()
     with closing(Jetstream(events[:1], port=port)) as server:
-        follow_until(f"{server.url}?cursor=1", shelf, 1)
-    assert "no Jetstream at" in failure_of(f"ws://127.0.0.1:{free_port()}", shelf)
-    assert shelf.claims == 1  # a mistyped URL fences nobody
+        follow_until(f"{server.url}?cursor=1", notebook, 1)
+    assert "no Jetstream at" in failure_of(f"ws://127.0.0.1:{free_port()}", notebook)
+    assert notebook.claims == 1  # a mistyped URL fences nobody
     caplog.clear()
-    with following(server.url, shelf) as follower:
+    with following(server.url, notebook) as follower:
         follower.until(lambda: caplog.text.count("connecting again") > 5)
         serve(events, port=port)
-        follower.until(lambda: len(shelf.posts) == 20)
+        follower.until(lambda: len(notebook.posts) == 20)
 
 
 def test_a_stop_before_the_first_post_loses_none(serve, posts):
-    server, shelf = serve(events_of(posts[:100])), Shelf()
-    with following(server.url, shelf) as follower:
+    server, notebook = serve(events_of(posts[:100])), Notebook()
+    with following(server.url, notebook) as follower:
         follower.until(lambda: follower.has_connected)
     server.events += [created(now(), post) for post in posts[100:]]
-    follow_until(server.url, shelf, 500)
-    assert shelf.posts == ids(posts[100:])
+    follow_until(server.url, notebook, 500)
+    assert notebook.posts == ids(posts[100:])
 
 
 @pytest.mark.parametrize("restarts", [False, True])
 def test_posts_dropped_where_a_replay_goes_live_are_recovered(serve, posts, monkeypatch, restarts):
     for name, value in {"SKEW": SECOND, "_SETTLED": SECOND // 2, "_RETRY": 0}.items():
         monkeypatch.setattr(seam, name, value)
-    server, shelf, due = serve(script=[Drop("close", 30)]), Shelf(), iter(posts)
+    server, notebook, due = serve(script=[Drop("close", 30)]), Notebook(), iter(posts)
     server.seam = SECOND // 2
 
     def trickle_until(follower, condition):
@@ -329,54 +331,54 @@ def test_posts_dropped_where_a_replay_goes_live_are_recovered(serve, posts, monk
 
     monkeypatch.setattr(follow, "_FIRST_PAUSE", 0.4)
     with ExitStack() as running:
-        follower = running.enter_context(following(server.url, shelf))
-        trickle_until(follower, lambda: len(shelf.posts) > 35)
-        assert shelf.posts != ids(posts[: len(shelf.posts)])
+        follower = running.enter_context(following(server.url, notebook))
+        trickle_until(follower, lambda: len(notebook.posts) > 35)
+        assert notebook.posts != ids(posts[: len(notebook.posts)])
         if restarts:
             running.close()
-            follower = running.enter_context(following(server.url, shelf))
+            follower = running.enter_context(following(server.url, notebook))
             follower.until(lambda: follower.has_connected)
         server.script += [Refuse(429), Drop("mid-frame", 20)]
-        trickle_until(follower, lambda: not shelf.read().mark.seam)
-        follower.until(lambda: len(shelf.posts) >= len(server.events))
-    assert sorted(shelf.posts, key=int) == ids(posts[: len(server.events)])
+        trickle_until(follower, lambda: not notebook.read().mark.seam)
+        follower.until(lambda: len(notebook.posts) >= len(server.events))
+    assert sorted(notebook.posts, key=int) == ids(posts[: len(server.events)])
 
 
 def test_a_replay_from_too_far_back_adds_nothing(serve, posts):
-    events, shelf = events_of(posts), Shelf()
+    events, notebook = events_of(posts), Notebook()
     server = serve(events[:400])
-    with following(f"{server.url}?cursor={events[130].time}", shelf) as follower:
-        follower.until(lambda: shelf.posts)
+    with following(f"{server.url}?cursor={events[130].time}", notebook) as follower:
+        follower.until(lambda: notebook.posts)
     server.events, server.overshoot = events, len(events)
-    follow_until(server.url, shelf, 500)
-    assert shelf.posts == ids(posts[100:])
+    follow_until(server.url, notebook, 500)
+    assert notebook.posts == ids(posts[100:])
 
 
 @pytest.mark.parametrize("seconds", [-200, -7, 7, 200])
 def test_another_instance_may_keep_another_clock(serve, posts, seconds, caplog):
-    start, step, shelf = now() - 3600 * SECOND, SECOND, Shelf()
-    follow_until(serve(events_of(posts[:300], start, step)).url + "?cursor=1", shelf, 300)
+    start, step, notebook = now() - 3600 * SECOND, SECOND, Notebook()
+    follow_until(serve(events_of(posts[:300], start, step)).url + "?cursor=1", notebook, 300)
     other = serve(events_of(posts, start + seconds * SECOND + 17, step), [Drop("reset", 90)] * 9)
-    follow_until(other.url, shelf, len(posts))
-    assert sorted(shelf.posts, key=int) == ids(posts)
+    follow_until(other.url, notebook, len(posts))
+    assert sorted(notebook.posts, key=int) == ids(posts)
     assert "gap" not in caplog.text
 
 
 @pytest.mark.parametrize("path", ["/subscribe", XRPC])
 def test_a_gap_is_reported_once_and_passed(serve, posts, caplog, path):
-    events, shelf = events_of(posts), Shelf()
+    events, notebook = events_of(posts), Notebook()
     url = f"ws://{(server := serve(events[:130])).address}{path}?cursor=1"
-    follow_until(url, shelf, 100)
+    follow_until(url, notebook, 100)
     server.events, server.floor = events, 260
     server.script += [Drop("close", 100)] * 3
-    assert "0 bad; gaps in the feed: 1;" in follow_until(url, shelf, 500)
-    assert shelf.posts == ids(posts[:100] + posts[200:])
+    assert "0 bad; gaps in the feed: 1;" in follow_until(url, notebook, 500)
+    assert notebook.posts == ids(posts[:100] + posts[200:])
     assert caplog.text.count("can no longer replay from") == 1
 
 
 def test_a_first_cursor_that_is_too_old_is_a_gap(serve, posts):
     url = f"{serve(events_of(posts)).url}?cursor={now() - 7 * 86_400 * SECOND}"
-    assert "gaps in the feed: 1" in follow_until(url, Shelf(), len(posts))
+    assert "gaps in the feed: 1" in follow_until(url, Notebook(), len(posts))
 
 
 def test_bad_messages_are_counted_once_and_passed(serve, posts, monkeypatch):
@@ -393,8 +395,8 @@ def test_bad_messages_are_counted_once_and_passed(serve, posts, monkeypatch):
         created(moment, post | {"text": "vast" * 600_000}).legacy(),
     ]
     events[101:101] = [Event(moment, raw=each) for each in bad]
-    summary = follow_until(f"{serve(events).url}?cursor=1", shelf := Shelf(), len(posts))
-    assert shelf.posts == ids(posts)
+    summary = follow_until(f"{serve(events).url}?cursor=1", notebook := Notebook(), len(posts))
+    assert notebook.posts == ids(posts)
     assert summary.startswith(f"600 posts; 60 skipped, {len(bad)} bad")
     (deaf := serve(events)).knows_cap = False
     assert "ignores maxMessageSizeBytes" in failure_of(f"{deaf.url}?cursor=1")
@@ -403,20 +405,20 @@ def test_bad_messages_are_counted_once_and_passed(serve, posts, monkeypatch):
 def test_little_is_held_while_kafka_is_slow(serve, posts, monkeypatch):
     monkeypatch.setattr(connection, "_BATCH_BYTES", 1 << 20)
     long = [post | {"text": "long " * 40_000} for post in posts]
-    server, shelf, is_back = serve(events_of(long)), Shelf(), threading.Event()
-    commit, sizes = shelf.commit, []
+    server, notebook, is_back = serve(events_of(long)), Notebook(), threading.Event()
+    commit, sizes = notebook.commit, []
 
     def slowly(posts, position):
         is_back.wait(20 if posts else 0)
         sizes.append(len(posts))
         commit(posts, position)
 
-    shelf.commit = slowly
-    with following(f"{server.url}?cursor=1", shelf) as follower:
+    notebook.commit = slowly
+    with following(f"{server.url}?cursor=1", notebook) as follower:
         time.sleep(1)
         is_back.set()
-        follower.until(lambda: len(shelf.posts) == len(posts))
-    assert (max(sizes), shelf.posts) == (6, ids(posts))
+        follower.until(lambda: len(notebook.posts) == len(posts))
+    assert (max(sizes), notebook.posts) == (6, ids(posts))
 
 
 @pytest.mark.parametrize(
@@ -437,8 +439,10 @@ def test_a_wrong_url_is_an_error_that_keeps_its_secrets(serve, fate, words, capl
 
 def test_another_protocol_is_refused(serve, posts):
     plain = [Event(1, raw=json.dumps(post).encode()) for post in posts]
-    assert "not a Jetstream server" in failure_of(f"{serve(plain).url}?cursor=1", shelf := Shelf())
-    assert not shelf.posts
+    assert "not a Jetstream server" in failure_of(
+        f"{serve(plain).url}?cursor=1", notebook := Notebook()
+    )
+    assert not notebook.posts
 
 
 @pytest.mark.parametrize(
@@ -466,15 +470,15 @@ def test_more_posts_than_are_remembered_can_fall_within_a_rewind():
     start, post = now() - 600 * SECOND, make_posts("new", 1, 1)[0]
     pattern = created(1111, post | {"id": "2222"}).legacy().replace(b"1111", b"%d")
     pattern, count = pattern.replace(b"2222", b"%d"), REMEMBERED + 20_000
-    messages, shelf = [pattern % (start + n, n) for n in range(count + 500)], Shelf()
+    messages, notebook = [pattern % (start + n, n) for n in range(count + 500)], Notebook()
     for end in count, count + 500:
-        tracker = Tracker(Address("ws://host"), shelf.read(), Counts())
+        tracker = Tracker(Address("ws://host"), notebook.read(), Counts())
         tracker.begin(now())
         for at in range(0, end, 9000):
             batch = messages[at : min(at + 9000, end)]
-            shelf.commit(tracker.take(read_events(batch)), tracker.position)
-    assert shelf.posts == list(map(str, range(count + 500)))
-    assert sum(map(len, shelf.stored.values())) < 1_100_000
+            notebook.commit(tracker.take(read_events(batch)), tracker.position)
+    assert notebook.posts == list(map(str, range(count + 500)))
+    assert sum(map(len, notebook.stored.values())) < 1_100_000
 
 
 @pytest.mark.parametrize("step", [1, 20_000, SECOND])
@@ -483,10 +487,10 @@ def test_any_run_of_drops_restarts_and_instances_gives_each_post_once(posts, ste
     clocks = [-45_000_001, 3, 68_000_007] if step > 1 else [0]
     instances = [[(e.time, e.legacy()) for e in events_of(posts, start + c, step)] for c in clocks]
     for _ in range(20):
-        shelf, counts, tracker, left = Shelf(), Counts(), None, True
+        notebook, counts, tracker, left = Notebook(), Counts(), None, True
         while left:
             if not tracker or rng.random() < 0.15:
-                tracker = Tracker(address, shelf.read(), counts)
+                tracker = Tracker(address, notebook.read(), counts)
             events = rng.choice(instances)
             later = (n for n, (moment, _) in enumerate(events) if moment >= tracker.cursor)
             left = [message for _, message in events[next(later, len(events)) :]]
@@ -494,11 +498,11 @@ def test_any_run_of_drops_restarts_and_instances_gives_each_post_once(posts, ste
             with suppress(OtherClockError):
                 while left and rng.random() < 0.8:
                     size = rng.randrange(1, 80)
-                    shelf.commit(tracker.take(read_events(left[:size])), tracker.position)
+                    notebook.commit(tracker.take(read_events(left[:size])), tracker.position)
                     del left[:size]
             # A live feed would go on until the slowest clock had passed the position.
             left = left or events is not instances[-1]
-        assert (sorted(shelf.posts, key=int), counts.gaps) == (ids(posts), 0)
+        assert (sorted(notebook.posts, key=int), counts.gaps) == (ids(posts), 0)
 
 
 def test_events_of_either_endpoint_give_the_same_posts(posts):

@@ -26,7 +26,7 @@ def cautions(fit: Fit, model: Model) -> Iterator[str]:
             "Label those that `byline suggest` names."
         )
     if not fit.informative:
-        result = ", so every author is given it" * (fit.attribute.name in model.flat)
+        result = ", so every author is given it" if fit.attribute.name in model.flat else ""
         yield f"The posts predict this no better than a guess{result}. More labels may help."
 
 

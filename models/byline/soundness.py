@@ -6,7 +6,6 @@ from byline.choices import Codec
 from byline.errors import BylineError
 from byline.model import Card, Fit
 from byline.results import check_names
-from byline.state.layout import PLAIN
 
 LARGEST = 1e15  # weight or mean; the longest post's sum of them still fits a 32-bit float
 _LARGEST_NUMBER = 1e50
@@ -17,7 +16,7 @@ def check_card(card: Card) -> None:
     """Raise a ValueError if it is not."""
     try:
         check_names([fit.attribute.name for fit in card.fits])
-        PLAIN.amended(card.policy.min_probability, card.policy.moving_mean)
+        card.policy.check()
     except BylineError as error:
         raise ValueError("its attributes' names or its policy are impossible") from error
     scores = sum(fit.attribute.scores for fit in card.fits)

@@ -58,7 +58,7 @@ class Follower:
         self.summary = str(self._counts)  # as of the last commit
         self.has_connected = self._has_claimed = self._has_events = self._capped = False
         self._started = self._committed = self._reported = time.monotonic()
-        self._doubted: float | None = None
+        self._first_heard: float | None = None
         self._pause, self._is_reading = _FIRST_PAUSE, False
 
     async def run(self, stop: asyncio.Event) -> None:
@@ -148,7 +148,7 @@ class Follower:
         if not len(events.times):
             return
         self._has_events |= bool(events.times.any())
-        self._doubted = self._doubted or time.monotonic()
+        self._first_heard = self._first_heard or time.monotonic()
         self._commit(self._tracker.take(events))
         if (self._tracker.cursor or 0) > (cursor or 0):
             self._pause = _FIRST_PAUSE
@@ -165,7 +165,7 @@ class Follower:
             self.summary += f"; up to {spelt(latest)} (cursor {latest})"
 
     def _check_is_jetstream(self) -> None:
-        if not self._has_events and self._doubted and _since(self._doubted) > _FIRST_EVENT:
+        if not self._has_events and self._first_heard and _since(self._first_heard) > _FIRST_EVENT:
             raise BylineError(
                 f"{self._address.server} is not a Jetstream server: none of its messages is a "
                 "Jetstream event. A relay's subscribeRepos is another protocol; check the URL"
@@ -201,8 +201,8 @@ class Follower:
         latest, server = self._tracker.position.mark.latest, self._address.server
         if latest and not self.has_connected and self._address.cursor is not None:
             log.info("the URL's cursor is not used, since %s has a position", self._logbook.name)
-        start = spelt(latest) if latest else "now" if cursor is None else f"cursor {cursor}"
-        log.info("following %s from %s", server, start)
+        asked = "now" if cursor is None else f"cursor {cursor}"
+        log.info("following %s from %s", server, spelt(latest) if latest else asked)
         self.has_connected = True
 
     def _report(self) -> None:

@@ -22,7 +22,7 @@ from byline_agents.kafka.sending import deliver
 from byline_agents.kafka.topics import AFRESH, Topic, describe
 
 VERSION = 1  # of the charter, the changelog and the state folder
-_EARLY = re.compile(rb'{"source":').match
+_is_early_note = re.compile(rb'{"source":').match
 
 
 class Charter(Versioned, omit_defaults=True):
@@ -137,7 +137,8 @@ def _deleted(cluster: Cluster) -> BylineError:
 def _read(cluster: Cluster) -> History | None:
     batches = read(cluster, cluster.layout, {0: OFFSET_BEGINNING})
     values = [record.value() or b"" for records in batches for record in records]
-    if (first := len(list(takewhile(_EARLY, values)))) == len(values):
+    first = len(list(takewhile(_is_early_note, values)))
+    if first == len(values):
         return None
     try:
         charter = decode_versioned(

@@ -88,9 +88,10 @@ class Properties:
         get = self.values.get
         authority = get("ssl.ca.location")
         try:
-            is_folder = authority and Path(authority).is_dir()
-            places = (None, authority) if is_folder else (authority, None)
-            context = ssl.create_default_context(cafile=places[0], capath=places[1])
+            if authority and Path(authority).is_dir():
+                context = ssl.create_default_context(capath=authority)
+            else:
+                context = ssl.create_default_context(cafile=authority)
         except OSError as error:
             raise ValueError(f"ssl.ca.location holds no PEM certificate ({error})") from None
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # judge as librdkafka does

@@ -27,9 +27,9 @@ def forget(cluster: Cluster, authors: list[str], say: Callable[[str], None]) -> 
         say(f"{cluster.truth}: retracted the labels of {author!r}")
     if retracted and not charter.find(cluster):  # no worker has begun
         return set()
-    standing = charter.require(cluster).charter
-    changelog = Topic(cluster.changelog, standing.changelog, standing.partitions)
-    numbers = {author: partition_of(author, standing.partitions) for author in authors}
+    settled = charter.require(cluster).charter
+    changelog = Topic(cluster.changelog, settled.changelog, settled.partitions)
+    numbers = {author: partition_of(author, settled.partitions) for author in authors}
 
     weighed = _wait_for(cluster, lambda topic: topic != cluster.evidence, say)
     before, sender = group.ends(cluster, changelog), Sender(cluster, linger_ms=5)
@@ -64,7 +64,8 @@ def _wait_for(cluster: Cluster, wanted: Callable[[str], bool], say: Callable[[st
             done = group.committed(cluster, ends)
             if not (lag := sum(max(end - max(done[each], 0), 0) for each, end in ends.items())):
                 return True
-            if not told and (told := time.monotonic() - started > _PATIENCE):
+            if not told and time.monotonic() - started > _PATIENCE:
                 say(f"Waiting for the workers, which are {lag:,} records behind")
+                told = True
         time.sleep(0.3)
     return False

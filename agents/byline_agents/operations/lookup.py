@@ -11,10 +11,10 @@ from byline_agents.kafka.reading import read
 
 
 def lookup(cluster: Cluster, author: str) -> Standing | None:
-    standing = (history := charter.require(cluster)).charter
-    key, number, state = author.encode(), partition_of(author, standing.partitions), None
+    history = charter.require(cluster)
+    key, number, state = author.encode(), partition_of(author, history.charter.partitions), None
     for records in read(cluster, cluster.changelog, {number: OFFSET_BEGINNING}):
         for record in records:
             if record.key() == key:
                 state = record.value()
-    return Tally(standing.layout, None, history.policy).standing(author, state)
+    return Tally(history.charter.layout, None, history.policy).standing(author, state)

@@ -43,10 +43,10 @@ class Shelf:
             if isinstance(entry, RefusedError):
                 self.refused[str(entry)] = str(entry)
             else:
-                entries[name := entry.manifest.model] = entry
-                self.withdrawn = self.withdrawn - {name} | {
-                    *filter(None, [entry.manifest.withdraws])
-                }
+                entries[entry.manifest.model] = entry
+                self.withdrawn.discard(entry.manifest.model)
+                if entry.manifest.withdraws:
+                    self.withdrawn.add(entry.manifest.withdraws)
         self.entries = sorted(entries.values(), key=lambda each: -each.offset)  # the newest first
         history = charter.find(cluster)
         self.layout: Layout | None = history.charter.layout if history else None
@@ -67,7 +67,8 @@ class Shelf:
 
     def rolled_back_after(self, moment: float) -> bool:
         """Whether the newest entry is a rollback, made after so many seconds since 1970."""
-        return any(e.manifest.withdraws and e.time.timestamp() > moment for e in self.entries[:1])
+        newest = self.entries[0] if self.entries else None
+        return bool(newest and newest.manifest.withdraws and newest.time.timestamp() > moment)
 
     def push(self, saved: bytes, model: Model, by: str) -> None:
         """Make a model the current one. `saved` is its file."""

@@ -93,11 +93,16 @@ class Policy(msgspec.Struct, frozen=True):
         """This policy with whatever is not None in its place."""
         least = self.min_probability if min_probability is None else float(min_probability)
         most = self.moving_mean if moving_mean is None else int(moving_mean)
+        policy = Policy(least, most)
+        policy.check()
+        return policy
+
+    def check(self) -> None:
+        least, most = self.min_probability, self.moving_mean
         if not 0 <= least < 1:
             raise BylineError(f"a minimum probability must be from 0 to under 1, not {least:g}")
         if not 0 <= most < 2**32:
             raise BylineError(f"a moving mean must be of 0 to 4 billion n-grams, not {most:,}")
-        return Policy(least, most)
 
     @property
     def least_odds(self) -> float:

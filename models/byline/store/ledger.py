@@ -45,7 +45,8 @@ class LedgerReader(Reader):
             if len(seeds := posts.seeds[posts.has_id]):
                 first = self._repeats.remembered - len(seeds)
                 self._archive.note(_RECENT + first.to_bytes(8), seeds.tobytes())
-            if oldest != (oldest := self._repeats.oldest):
+            if oldest != self._repeats.oldest:
+                oldest = self._repeats.oldest
                 for key, stored in self._archive.notes(_RECENT):
                     if int.from_bytes(key[-8:]) + len(stored) // 8 <= oldest:
                         self._archive.note(key, None)

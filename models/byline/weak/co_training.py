@@ -84,8 +84,6 @@ def _f1(fitted: Fitted, known: Known) -> float:
     """On the labelled, with every class but the commonest as positive."""
     table = np.eye(len(known.shares))[fitted.guesses].T @ known.labelled
     positive = np.arange(len(table)) != known.shares.argmax()
-    return float(
-        2
-        * table.diagonal()[positive].sum()
-        / (table[positive].sum() + table[:, positive].sum() or 1)
-    )
+    hits = table.diagonal()[positive].sum()
+    guessed, actual = table[positive].sum(), table[:, positive].sum()
+    return float(2 * hits / (guessed + actual or 1))
