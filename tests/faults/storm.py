@@ -149,6 +149,8 @@ class Storm:
         return self.random.choice(sorted(busy))
 
     def _strike(self, blow, step):
+        if step == "part recovered":  # a third worker may be given nothing to recover
+            self._have(min(len(self.workers), 2))
         name = self._choose()
         if not step:
             time.sleep(self.random.random())
