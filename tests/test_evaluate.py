@@ -180,6 +180,13 @@ def test_errors_name_the_cause(rich, tmp_path, options, message):
     assert not list(tmp_path.iterdir())
 
 
+def test_training_labels_are_refused_as_such_even_if_some_authors_have_no_posts():
+    posts, labels = make_posts("a", 80, 3000), {f"a-{n}": pet_of(f"a-{n}") for n in range(90)}
+    model = library.train(posts, labels, "pet")
+    with pytest.raises(library.BylineError, match=r"80 labelled authors are left out.*--folds 10"):
+        library.evaluate(posts, labels, model)
+
+
 @pytest.mark.parametrize("recipe", ["windows", "paper"])
 def test_an_author_with_no_known_ngram_has_no_label_and_is_judged_by_the_baseline(recipe):
     posts = make_posts("a", 80, 3000)

@@ -169,3 +169,9 @@ def test_repeats_agree_with_a_plain_version_in_any_batches(ids, size):
     repeats, posts = Repeats(window=4), [{"author": "a", "text": "", "id": str(n)} for n in ids]
     batches = [repeats.without(batch_of(posts[at : at + size])) for at in range(0, len(ids), size)]
     assert [int(post.id) for batch in batches for post in batch.records] == kept
+
+
+def test_whole_floats_name_authors_and_posts_as_whole_numbers_do():
+    posts, _, _, bad = decode(b'{"author": 7.0, "text": "hi", "id": 12e2}')
+    assert (posts.records, bad) == ([Post("7", "hi", "1200")], [])
+    assert "whole number" in decode(b'{"author": 7.5, "text": "hi"}').bad[0].cause

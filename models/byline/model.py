@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import msgspec
+import numpy as np
 
 from byline.arrays import Hashes
 from byline.choices import Codec, Recipe, Weak
@@ -16,6 +18,7 @@ from byline.files import replacing
 from byline.posts.batch import Batch
 from byline.state.fold import Scores
 from byline.state.layout import PLAIN, Attribute, Layout, Policy, Prior
+from byline.strings import Strings
 from byline.text.scorer import Scorer
 
 
@@ -120,3 +123,8 @@ class Model:
 
         with replacing(Path(path)) as file:
             file.write(dumps(self))
+
+
+def met_among(authors: list[str], known: Hashes) -> set[str]:
+    """A model knows the authors that it has met only by their hashes."""
+    return set(compress(authors, np.isin(Strings.of(authors).hashes(), known)))

@@ -101,7 +101,8 @@ def by_attribute(attributes: Sequence[Attribute], means: Any) -> Iterator[tuple[
     """Each attribute with its own columns of `means`."""
     start = 0
     for attribute in attributes:
-        yield attribute, means[..., start : (start := start + attribute.scores)]
+        yield attribute, means[..., start : start + attribute.scores]
+        start += attribute.scores
 
 
 def labels_of(

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from operator import attrgetter
 
 from byline.errors import BylineError
 from byline.posts import plain
 from byline.posts.batch import Batch, Post
+from byline.times import moment_of
 from byline_agents.kafka.cluster import Cluster
 from byline_agents.kafka.sending import Sender
 
@@ -55,12 +56,11 @@ class Pace:
         if not post.time:
             return
         try:
-            written = datetime.fromisoformat(post.time)
+            written = moment_of(post.time)
         except ValueError:
             raise BylineError(
                 f"line {line:,}: --speed needs ISO 8601 times, not {post.time!r}"
             ) from None
-        written = written if written.tzinfo else written.replace(tzinfo=UTC)
         first, started = self._origin = self._origin or (written, time.monotonic())
         due = started + (written - first).total_seconds() / self._speed
         while (delay := due - time.monotonic()) > 0:

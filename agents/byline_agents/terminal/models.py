@@ -11,10 +11,9 @@ from byline.cautions import cautions, silences
 from byline.choices import Weak
 from byline.evaluation.cells import COVERAGE, titles
 from byline.explain import explain
-from byline.model import Fit, Model
+from byline.model import Fit, Model, met_among
 from byline.state.coder import Coder
 from byline.state.layout import PLAIN, STEPS_PER_UNIT, Attribute
-from byline.strings import Strings
 from byline.truth import Truth
 from byline.updates import Estimate, by_attribute, verdicts
 from byline_agents.terminal.quality import show_curve
@@ -33,10 +32,9 @@ def show_training(model: Model, truth: Truth, path: Path) -> None:
     for fit in model.card.fits:
         _show_fit(fit, model)
         labelled = list(truth[fit.attribute.name])
-        absent = np.flatnonzero(~np.isin(Strings.of(labelled).hashes(), model.trained_on))
-        met = len(labelled) - len(absent)
-        found = f"{met:,} of {len(labelled):,} labelled authors were found among the posts"
-        examples = ", ".join(labelled[row] for row in absent[:3])
+        met = met_among(labelled, model.trained_on)
+        found = f"{len(met):,} of {len(labelled):,} labelled authors were found among the posts"
+        examples = ", ".join([author for author in labelled if author not in met][:3])
         say(f"{found}; missing, for example: {examples}" if examples else f"{found}.")
         _show_outliers(fit, truth[fit.attribute.name])
     stdout.print()

@@ -7,6 +7,7 @@ from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 from faust.types import TP
 
 from byline.errors import BylineError
+from byline.times import moment_of
 from byline_agents.kafka import charter, group
 from byline_agents.kafka.charter import History, Note, Source
 from byline_agents.kafka.cluster import Cluster
@@ -23,12 +24,11 @@ def parse_start(text: str) -> datetime | None:
     if text in ("earliest", "latest"):
         return None if text == "earliest" else datetime.max.replace(tzinfo=UTC)
     try:
-        moment = datetime.fromisoformat(text)
+        moment = moment_of(text)
     except ValueError:
         raise BylineError(
             f"--start {text}: give earliest, latest, or a time such as 2025-01-31T12:00:00Z"
         ) from None
-    moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     if moment > datetime.now(UTC):
         raise BylineError(f"--start {text} is in the future; to read only new posts, give latest")
     return moment if moment.timestamp() > 0 else None

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from byline.choices import Kind
-from byline.evaluation.study import met_among
-from byline.model import Model
+from byline.model import Model, met_among
 from byline.strings import Strings
 from byline.training.plan import Plan
 from byline.training.task import LEAST_FOR_A_NUMBER

@@ -2,25 +2,23 @@
 
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from byline.arrays import Floats, Hashes, Ints, Singles
+from byline.arrays import Floats, Ints, Singles
 from byline.choices import Codec, Weak
 from byline.errors import BylineError
 from byline.evaluation.measures import Forecasts
 from byline.evaluation.trial import Trial
-from byline.model import Fit, Model
+from byline.model import Fit, Model, met_among
 from byline.posts.batch import Batch
 from byline.state.fold import Scores
 from byline.state.layout import Attribute, Layout
-from byline.strings import Strings
 from byline.text.ngrams import all_ngrams
 from byline.text.vocabulary import UNKNOWN
 from byline.training import train as training
-from byline.training.gathering import gather
+from byline.training.gathering import NoneMetError, gather
 from byline.training.kinds import numbers_of
 from byline.training.learner import Advance
 from byline.training.plan import Plan
@@ -81,11 +79,6 @@ class Study:
         )
 
 
-def met_among(authors: list[str], known: Hashes) -> set[str]:
-    """A model knows the authors that it has met only by their hashes."""
-    return set(compress(authors, np.isin(Strings.of(authors).hashes(), known)))
-
-
 def of_model(
     batches: Iterable[Batch], truth: Truth, model: Model, groups: Mapping[str, str]
 ) -> list[Study]:
@@ -108,7 +101,16 @@ def of_model(
                 "label others, or cross-validate with --folds 10"
             )
 
-    sample = gather(batches, set().union(*truth.values()) - trained, bounded=False)
+    try:
+        sample = gather(batches, set().union(*truth.values()) - trained, bounded=False)
+    except NoneMetError:
+        if not trained:
+            raise
+        raise BylineError(
+            f"{len(trained):,} labelled authors are left out, as the model was trained on them or "
+            "their groups, and no other wrote any of the posts; "
+            "label others, or cross-validate with --folds 10"
+        ) from None
     return of_sample(sample, truth, model, trained)
 
 

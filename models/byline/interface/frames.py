@@ -11,7 +11,6 @@ from byline.posts.arrow import as_text, batch_of
 from byline.posts.batch import FIELDS, Batch
 
 _CHUNK = 20_000  # rows
-WHOLE = 2**53  # from here on, floats skip whole numbers
 
 
 @runtime_checkable

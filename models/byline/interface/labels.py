@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from byline.errors import BylineError
-from byline.interface.frames import WHOLE, Frame, is_missing, table_of
+from byline.interface.frames import Frame, is_missing, table_of
 from byline.interface.posts import File
+from byline.posts.plain import WHOLE
 from byline.truth import Row, Truth, read_truth, truth_of
 
 AnyLabels: TypeAlias = File | Frame | Mapping[Any, Any] | Iterable[Mapping[str, Any]]

@@ -15,7 +15,7 @@ import numpy as np
 
 from byline.arrays import Ints
 from byline.errors import BylineError
-from byline.interface.frames import WHOLE, Frame, is_missing, posts_in
+from byline.interface.frames import Frame, is_missing, posts_in
 from byline.posts import plain
 from byline.posts.batch import FIELDS, TEXT_LIMIT, Batch, Post, Posts
 from byline.posts.columns import Gatherer
@@ -148,7 +148,7 @@ def _plain(name: str, value: Any, row: int) -> object:
         return "" if name == "text" else None
     value = value.item() if isinstance(value, np.number) else value
     if isinstance(value, float) and name != "time":
-        if abs(value) >= WHOLE:
+        if abs(value) >= plain.WHOLE:
             raise _bad(row, f"a float has rounded the {name}; read it as text")
         return str(value).removesuffix(".0")
     if isinstance(value, date):

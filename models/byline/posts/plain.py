@@ -8,6 +8,7 @@ from byline.posts.batch import FIELDS, LONGEST_NAME, Post
 from byline.posts.formats.record import Record
 
 encode = msgspec.json.Encoder().encode
+WHOLE = 2**53  # from here on, floats skip whole numbers
 
 
 class Plain(Record):
@@ -15,9 +16,9 @@ class Plain(Record):
 
     NAME, SIGN = "", "author"
 
-    author: str | int
+    author: str | int | float
     text: str
-    id: str | int | None = None
+    id: str | int | float | None = None
     time: str | int | float | None = None
 
     def found(self) -> Post:
@@ -46,6 +47,10 @@ def _tag(name: str, value: Any) -> str:
     kind = type(value)
     if kind is str or kind is int or (kind is float and name == "time"):
         return str(value)
+    if kind is float and abs(value) >= WHOLE:
+        raise ValueError(f"a float has rounded the {name}; write it as text")
+    if kind is float and value.is_integer():  # as pandas writes a column of numbers with gaps
+        return str(int(value))
     if value is None:
         return ""
     raise ValueError(f"the {name} is neither a string nor a whole number")

@@ -15,6 +15,10 @@ MOST_UNLABELLED, UNLABELLED_TEXT = 10_000, 40_000_000  # authors, and bytes
 _TRIM_EVERY = 48_000_000  # bytes
 
 
+class NoneMetError(BylineError):
+    """No labelled author is among the posts."""
+
+
 def gather(
     batches: Iterable[Batch],
     labelled: Collection[str],
@@ -38,9 +42,9 @@ def gather(
             others = others if wants_others(met) else None
     sample = ours.settle()
     if labelled and not sample.names:
-        raise BylineError(
+        raise NoneMetError(
             f"none of the {len(labelled):,} labelled authors wrote any of the posts; "
-            "check that both name authors in the same way"
+            "check that both name authors in the same way, and that no spreadsheet changed an id"
         )
     return Sample.join([sample, others.settle()]) if others else sample
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, FixedLocator, PercentFormatter
 
-from byline.arrays import Singles
+from byline.arrays import Ints, Singles
 from byline.choices import Codec, Kind
 from byline.evaluation.cells import main_measure
 from byline.evaluation.measures import BINS
@@ -92,14 +92,20 @@ def estimates(axes: Axes, study: Study, codec: Codec) -> None:
     axes.set(xlabel="true value", ylabel="estimate after all posts")
 
 
+def _prolific(posts: Ints, count: int) -> Ints:
+    """Some authors at random, from those with posts enough to follow, or else with the most."""
+    enough = np.clip(np.sort(posts)[-count:][0], 1, _FOLLOWED)
+    return np.random.default_rng(0).permutation(np.flatnonzero(posts >= enough))[:count]
+
+
 @figure
 def single_authors(axes: Axes, study: Study, codec: Codec) -> None:
-    """Authors are drawn at random from the more prolific, whatever the model made of them."""
+    """Authors are chosen whatever the model made of them, and evenly from two classes."""
     forecasts, classes = study.along(codec), study.attribute.classes
     posts = np.bincount(forecasts.authors, minlength=len(study.truth))
     posts[(study.truth < 0) & bool(classes)] = 0  # of a class that the model lacks
-    enough = min(_FOLLOWED, np.sort(posts[posts > 0])[-_SHOWN:][0])
-    for author in np.random.default_rng(0).permutation(np.flatnonzero(posts >= enough))[:_SHOWN]:
+    sides = [posts * (study.truth == side) for side in (0, 1)] if len(classes) == 2 else [posts]
+    for author in np.concatenate([_prolific(side, _SHOWN // len(sides)) for side in sides]):
         values = forecasts.values[forecasts.authors == author][:_FOLLOWED]
         truth = study.truth[author]
         if len(classes) == 2:
