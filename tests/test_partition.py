@@ -166,9 +166,14 @@ def test_batches_that_come_in_turn_share_one_transaction(app, take_over, parcel,
     assert (app.updates(), app.states()) == expect((0, 400))
 
 
-def test_own_posts_go_by_the_topic_if_it_cannot_be_caught_up_with(app, take_over, parcel):
-    app.write(app.cluster.evidence, (None, next(wire.pack(parcel("posts/0", 0, 300)))))
-    trim_evidence(app.cluster, app.ends(app.cluster.evidence))
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_own_posts_go_by_the_topic_behind_a_backlog_or_a_loss(app, take_over, parcel, is_lost):
+    record = next(wire.pack(parcel("posts/0", 0, 300)))
+    app.write(
+        app.cluster.evidence, *[(None, record)] * (1 if is_lost else 3 * 10**6 // len(record))
+    )
+    if is_lost:
+        trim_evidence(app.cluster, app.ends(app.cluster.evidence))
     assert not asyncio.run(take_over("a").take_directly([parcel("posts/0", 300, 600)]))
     assert app.updates() == {}
 

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from byline.errors import BylineError
+from byline.hashing import salted
 from byline.posts import plain
 from byline.posts.batch import Post
 from byline.posts.decoder import Decoder
@@ -175,3 +176,13 @@ def test_whole_floats_name_authors_and_posts_as_whole_numbers_do():
     posts, _, _, bad = decode(b'{"author": 7.0, "text": "hi", "id": 12e2}')
     assert (posts.records, bad) == ([Post("7", "hi", "1200")], [])
     assert "whole number" in decode(b'{"author": 7.5, "text": "hi"}').bad[0].cause
+
+
+@pytest.mark.parametrize("shift", [0, 21, 32, 48])
+def test_salted_keys_spread_over_a_table_whichever_bits_they_share(shift):
+    keys, salt = (
+        np.arange(1, 4097, dtype=np.uint64) << np.uint64(shift),
+        np.uint64(0x9E3779B97F4A7C15),
+    )
+    homes = [salted(key, salt) % 8192 for key in keys]
+    assert np.bincount(homes).max() < 10

@@ -56,6 +56,7 @@ def empty_slots(capacity: int) -> Hashes:
 def salted(key: np.uint64, salt: np.uint64) -> np.uint64:
     """A key for a table in memory, so that nobody can choose names that crowd one part of it."""
     product = key * salt  # one to one, since the salt is odd
+    product = (product ^ product >> np.uint64(32)) * salt  # or high bits would move no low ones
     return product >> np.uint64(32) | product << np.uint64(32)
 
 

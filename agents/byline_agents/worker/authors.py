@@ -55,7 +55,11 @@ class Authors:
 
         if len(parcels) > 1:  # then every batch has some for each, and they can share transactions
             await self._lull.wait()
-        taken = await asyncio.gather(*map(is_taken, parcels))
+        # Even after one has failed, a rebalance must wait for the others' commits.
+        taken = await asyncio.gather(*map(is_taken, parcels), return_exceptions=True)
+        for outcome in taken:
+            if isinstance(outcome, BaseException):
+                raise outcome
         return {n: parcels[n] for n, is_done in zip(parcels, taken, strict=True) if not is_done}
 
     async def fence(self, assigned: set[TP], standbys: set[TP]) -> None:

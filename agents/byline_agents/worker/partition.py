@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
 from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
@@ -21,6 +22,8 @@ from byline_agents.worker.draft import Draft
 from byline_agents.worker.journal import Journal
 from byline_agents.worker.replica import Replica
 from byline_agents.worker.wire import Erasure, Parcel, unpack
+
+_BACKLOG = 2 << 20  # bytes of evidence; a draft of it takes some fifteen times as many
 
 
 class _Read(NamedTuple):
@@ -89,15 +92,22 @@ class Partition:
         """Tally, once, all that is on the topic. Marks would else pass over what was sent there."""
         async with self._catching_up:
             if self._has_caught_up is None:
-                start = {self._number: self.mark(self._source) + 1}
-                batches = read(self._cluster, self._cluster.evidence, start)
-                try:
-                    while (found := await asyncio.to_thread(next, batches, None)) is not None:
-                        await self.take(_Read(each.offset() or 0, each.value()) for each in found)
-                    self._has_caught_up = True
-                except OffsetError:  # the agent that reads the topic knows whether that is a loss
-                    self._has_caught_up = False
+                unread = await asyncio.to_thread(self._read_from, self.mark(self._source) + 1)
+                await self.take(unread or ())
+                self._has_caught_up = unread is not None
         return self._has_caught_up
+
+    def _read_from(self, start: int) -> list[_Read] | None:
+        """A backlog is left to the topic's agent, as is telling whether lost records matter."""
+        batches = read(self._cluster, self._cluster.evidence, {self._number: start})
+        found, size = list[_Read](), 0
+        with suppress(OffsetError), closing(batches):
+            for records in batches:
+                if (size := size + sum(map(len, records))) > _BACKLOG:
+                    return None
+                found += [_Read(each.offset() or 0, each.value()) for each in records]
+            return found
+        return None
 
     def tally(self, records: Iterable[Numbered]) -> Draft:
         draft = self._draft()
