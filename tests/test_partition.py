@@ -185,7 +185,7 @@ def test_neither_agent_builds_on_a_table_that_missed_a_commit(app, take_over, pa
         return await asyncio.gather(*work, return_exceptions=True)
 
     (partition := take_over("a"))._replica.apply = Mock(side_effect=CrashError)
-    assert list(map(type, asyncio.run(both(partition)))) == [CrashError, BylineError]
+    assert list(map(type, asyncio.run(both(partition)))) == [CrashError, CrashError]
     assert (app.updates(), app.states()) == expect((0, 300))
 
 

@@ -47,8 +47,8 @@ class Partition:
         """End any earlier owner's transaction, and refuse its next. `source` names the evidence."""
         self._cluster, self._number, self._source = cluster, number, source
         self._replica, self._tally, self._journal = replica, tally, journal
-        self._turn, self._is_sound = asyncio.Lock(), True
-        self._catching_up = asyncio.Lock()
+        self._turn, self._catching_up = asyncio.Lock(), asyncio.Lock()
+        self._fault: Exception | None = None
         self._has_caught_up: bool | None = None  # until it has been tried
         self._waiting: list[Parcel] = []
         self._writer = SoleWriter(cluster, f"{cluster.changelog}-{number}")
@@ -79,14 +79,21 @@ class Partition:
         return may_skip
 
     async def _in_turn(self, draft: Callable[[], Draft]) -> None:
-        """After a commit that did not finish, the table may be behind, and must not be built on."""
+        """After a commit that did not finish, the table may be behind, and must not be built on.
+
+        Whoever comes next gets the same error, since theirs may be the one that is reported.
+        """
         async with self._turn:
-            if not self._is_sound:
-                raise BylineError(f"partition {self._number} has failed; restart this worker")
-            self._is_sound = False
-            if (drafted := draft()).changes:
-                await asyncio.to_thread(self.commit, drafted)
-            self._is_sound = True
+            if self._fault:
+                raise self._fault
+            self._fault = BylineError(f"partition {self._number} has failed; restart this worker")
+            try:
+                if (drafted := draft()).changes:
+                    await asyncio.to_thread(self.commit, drafted)
+            except Exception as error:
+                self._fault = error
+                raise
+            self._fault = None
 
     async def _catch_up(self) -> bool:
         """Tally, once, all that is on the topic. Marks would else pass over what was sent there."""
