@@ -6,6 +6,7 @@ from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
+from confluent_kafka import KafkaError, KafkaException
 
 from byline import updates
 from byline.choices import Emit
@@ -134,6 +135,15 @@ def test_an_old_owner_cannot_write_and_its_stale_folder_catches_up(app, take_ove
         tally(old, (300, 700))
     tally(partition := take_over("a"), (300, 900))
     assert (app.updates(), held(partition)) == expect((0, 900))
+
+
+def test_a_fatal_error_that_the_client_garbles_is_reported_as_itself(take_over, tally):
+    garbled = SystemError("LogRecord returned a result with an exception set")
+    garbled.__cause__ = KafkaException(KafkaError(KafkaError._FENCED))
+    partition = take_over("a")
+    partition._writer._producer = Mock(commit_transaction=Mock(side_effect=garbled))
+    with pytest.raises(BylineError, match="another worker has taken it over"):
+        tally(partition, (0, 300))
 
 
 def test_own_posts_skip_the_topic_but_never_overtake_what_is_on_it(app, take_over, parcel, expect):

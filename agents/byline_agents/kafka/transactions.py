@@ -37,6 +37,10 @@ class SoleWriter:
         except KafkaException:
             self._abort()
             raise
+        except SystemError as error:  # the client tried to log while it was raising a fatal error
+            if isinstance(error.__cause__, KafkaException):
+                raise error.__cause__ from None
+            raise
 
     def _abort(self) -> None:
         """A writer may learn only now that it is fenced, which is then the failure to report."""
