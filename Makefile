@@ -13,13 +13,13 @@ test: .venv/with-dev .venv/compiled
 faults: .venv/with-dev .venv/compiled
 	$(BIN)/python -m tests.faults
 
-# STREAM takes options for the stream half, such as STREAM='--parts latency'.
+# STREAM and FILES take options for the two halves, such as STREAM='--parts latency'.
 bench: .venv/with-peers .venv/quix/installed .venv/compiled
 	@test -d "$(DATA)/congress" || { echo 'set DATA to the folder that holds congress' >&2; exit 1; }
 	@command -v javac >/dev/null && command -v mvn >/dev/null || \
 		{ echo 'make bench needs a JDK, 17 or later, and Maven' >&2; exit 1; }
 	$(BIN)/python -m benchmarks.stream "$(DATA)/congress" party $(STREAM)
-	$(BIN)/python -m benchmarks.files "$(DATA)/congress" party
+	$(BIN)/python -m benchmarks.files "$(DATA)/congress" party $(FILES)
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .
