@@ -3,6 +3,8 @@
 posts --> weigh --> evidence --> tally --> labels
             |                      |
       dead letters          table, changelog
+
+Evidence for a worker's own authors skips the topic.
 """
 
 import asyncio

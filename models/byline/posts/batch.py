@@ -96,7 +96,7 @@ class Posts(Batch):
         return Strings.of(self.field(field))
 
     def field(self, name: str) -> list[str]:
-        """Written out, an attribute is read three times as fast as by its name."""
+        """Python reads an attribute faster where it is written out than by `getattr`."""
         match name:
             case "author":
                 return [post.author for post in self.records]
